@@ -1,0 +1,1 @@
+"""What every learner shares: compiled kernels, threads, validation, folds and paths."""

@@ -1,0 +1,5 @@
+"""The error that stands for bad input."""
+
+
+class InputError(ValueError):
+    """Something the user can put right. The message is one line that names the cause."""

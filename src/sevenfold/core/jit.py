@@ -1,0 +1,54 @@
+"""The one place that holds Numba's settings."""
+
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from typing import Any, TypeVar
+
+import numba
+from numba.core import event
+
+Function = TypeVar("Function", bound=Callable[..., Any])
+
+
+def _compile(function: Function, **options: Any) -> Function:
+    # Kernels are never passed as arguments, so the C wrapper would only add compile time.
+    options |= {"nogil": True, "error_model": "numpy", "no_cfunc_wrapper": True}
+    try:
+        return numba.njit(cache=True, **options)(function)
+    except RuntimeError:  # neither the install nor the home folder is writable
+        return numba.njit(**options)(function)
+
+
+def kernel(function: Function) -> Function:
+    """Compile on first use, with exact floating-point semantics."""
+    return _compile(function)
+
+
+def reduction(function: Function) -> Function:
+    """Like `kernel`, but sums may be reordered and fused so that they vectorise."""
+    # Full fastmath would also turn tests for NaN false.
+    return _compile(function, fastmath={"reassoc", "contract"})
+
+
+def inlined(function: Function) -> Function:
+    """A small piece that is pasted into the kernels that call it."""
+    return _compile(function, inline="always")
+
+
+class _FirstCompile(event.Listener):
+    def __init__(self, callback: Callable[[], None]) -> None:
+        self.pending = [callback]
+
+    def on_start(self, event: Any) -> None:
+        while self.pending:
+            self.pending.pop()()
+
+    def on_end(self, event: Any) -> None:
+        pass
+
+
+@contextmanager
+def on_first_compile(callback: Callable[[], None]) -> Iterator[None]:
+    """Call `callback` once if a kernel has to be compiled rather than read from the cache."""
+    with event.install_listener("numba:compile", _FirstCompile(callback)):
+        yield
