@@ -15,8 +15,9 @@ _NAMES_BY_PACKAGE = {
         QuadraticDiscriminantAnalysis""",
     "cluster": "GaussianMixture KMeans",
     "fusion": "FusionClassifier FusionRegressor",
-    "linear": """KernelRidge KernelRidgeClassifier LinearRegression LogisticRegression Perceptron
-        Ridge RobustRegression SingleLayerPerceptron robust_mean""",
+    "kernel_ridge": "KernelRidge KernelRidgeClassifier",
+    "linear": """LinearRegression LogisticRegression Perceptron Ridge RobustRegression
+        SingleLayerPerceptron robust_mean""",
     "neighbors": "KNeighborsClassifier KNeighborsRegressor",
     "neural": """Autoencoder LVQClassifier MLPClassifier MLPRegressor RBFClassifier RBFRegressor
         linear_to_network tree_to_network""",
