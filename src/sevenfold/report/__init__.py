@@ -1,0 +1,1 @@
+"""Results for people: offline HTML reports, their plots, and the wording they share."""

@@ -1,0 +1,5 @@
+"""`python -m sevenfold`."""
+
+from sevenfold.cli.app import main
+
+main()

@@ -1,0 +1,43 @@
+"""The arguments and options that several commands share."""
+
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, Option
+
+Table = Annotated[
+    str,
+    Argument(metavar="TABLE", help="CSV (also gzipped), xlsx or Parquet; - is standard input."),
+]
+Model = Annotated[
+    Path, Argument(metavar="MODEL", help="A model file, or the folder that fit wrote.")
+]
+Target = Annotated[str, Option("--target", "-t", metavar="COL", help="The column to predict.")]
+Ignore = Annotated[
+    list[str] | None, Option("--ignore", metavar="COL", help="Leave a column out. Repeatable.")
+]
+Keep = Annotated[
+    list[str] | None,
+    Option("--keep", metavar="COL", help="Use a column that would be left out. Repeatable."),
+]
+Sheet = Annotated[
+    str | None, Option("--sheet", metavar="NAME", help="The sheet to read from a workbook.")
+]
+Encoding = Annotated[
+    str | None,
+    Option("--encoding", metavar="NAME", help="The text encoding, if it is detected wrongly."),
+]
+OutFolder = Annotated[
+    Path | None,
+    Option(
+        "--out", "-o", metavar="DIR", help="The folder for the results. [default: TABLE-sevenfold]"
+    ),
+]
+Force = Annotated[bool, Option("--force", help="Replace earlier results.")]
+Json = Annotated[bool, Option("--json", help="Print the result as JSON and nothing else.")]
+Seed = Annotated[
+    int, Option("--seed", metavar="N", min=0, max=2**32 - 1, help="One seed gives one result.")
+]
+Jobs = Annotated[
+    int | None, Option("--jobs", "-j", metavar="N", help="Cores to use. [default: all]")
+]
