@@ -1,0 +1,81 @@
+"""Solve (M + alpha I) x = b for many alpha, by whichever factorisation is cheapest."""
+
+from collections.abc import Sequence
+
+import numpy as np
+from scipy.linalg import eigh, get_lapack_funcs
+
+from sevenfold.core.types import Array
+
+# Reducing a matrix to tridiagonal form takes about as long as this many Cholesky factorisations.
+_CHOLESKYS_PER_REDUCTION = 6
+_LAPACK_BLOCK = 32
+
+
+def solve_shifted(matrix: Array, right: Array, alphas: Sequence[float]) -> list[Array]:
+    """One solution for each alpha, of least norm where singular. Overwrites symmetric `matrix`."""
+    matrix = matrix.T  # the same matrix, in the order that LAPACK uses
+    if min(alphas) > _rounding_noise(matrix) and len(alphas) > _CHOLESKYS_PER_REDUCTION:
+        return _by_tridiagonal(matrix, right, alphas)
+    (potrs,) = get_lapack_funcs(("potrs",), (matrix,))
+    diagonal = matrix.diagonal().copy()
+    spare = np.empty_like(matrix) if len(alphas) > 1 else matrix
+    solutions = []
+    for alpha in alphas:
+        if spare is not matrix:
+            spare[...] = matrix
+        if _cholesky(spare, alpha):
+            solutions.append(potrs(spare, right, lower=1)[0])
+        else:
+            vectors, inverted = _spectrum(spare, diagonal + alpha)
+            solutions.append((vectors * inverted) @ (vectors.T @ right))
+    return solutions
+
+
+def inverse_shifted(matrix: Array, alpha: float) -> Array | None:
+    """The lower triangle T with T'T = (matrix + alpha I)^-1, or None. Overwrites `matrix`."""
+    if not _cholesky(matrix.T, alpha):
+        return None
+    (trtri,) = get_lapack_funcs(("trtri",), (matrix,))
+    return np.tril(trtri(matrix.T, lower=1, overwrite_c=1)[0])
+
+
+def _rounding_noise(matrix: Array) -> float:
+    return float(np.finfo(matrix.dtype).eps * len(matrix) ** 0.5 * matrix.diagonal().max())
+
+
+def _cholesky(matrix: Array, alpha: float) -> bool:
+    """Factorise into the lower triangle, leaving the upper one; false if numerically singular."""
+    (potrf,) = get_lapack_funcs(("potrf",), (matrix,))
+    noise = _rounding_noise(matrix)
+    matrix.T.reshape(-1)[:: len(matrix) + 1] += alpha
+    failed = potrf(matrix, lower=1, clean=0, overwrite_a=1)[1]
+    return not failed and (alpha > noise or matrix.diagonal().min() ** 2 > len(matrix) * noise)
+
+
+def _spectrum(upper: Array, diagonal: Array) -> tuple[Array, Array]:
+    """Eigenvectors, and reciprocal eigenvalues with 0 for those lost in rounding."""
+    np.fill_diagonal(upper, diagonal)
+    values, vectors = eigh(upper, lower=False, driver="evd", check_finite=False)
+    kept = abs(values) > 4 * np.finfo(upper.dtype).eps * len(upper) ** 0.5 * abs(values).max()
+    return vectors, np.divide(1, values, out=np.zeros_like(values), where=kept)
+
+
+def _by_tridiagonal(matrix: Array, right: Array, alphas: Sequence[float]) -> list[Array]:
+    """With M = Q T Q', each alpha costs a tridiagonal solve, and Q is never formed."""
+    if len(matrix) == 1:
+        return [right / (matrix + alpha) for alpha in alphas]
+    sytrd, ormqr, gtsv = get_lapack_funcs(("sytrd", "ormqr", "gtsv"), (matrix,))
+    packed, diagonal, band, scales, _ = sytrd(
+        matrix, lower=1, lwork=_LAPACK_BLOCK * len(matrix), overwrite_a=1
+    )
+    reflectors = np.asfortranarray(packed[1:, :-1])
+
+    def rotate(columns: Array, transpose: str) -> Array:
+        room = _LAPACK_BLOCK * columns.shape[1] + 65 * 64
+        rest = ormqr("L", transpose, reflectors, scales, columns[1:], room)[0]
+        return np.vstack([columns[:1], rest])
+
+    rotated = np.asfortranarray(rotate(right, "T"))
+    solved = [gtsv(band, diagonal + alpha, band, rotated)[3] for alpha in alphas]
+    return np.hsplit(rotate(np.hstack(solved), "N"), len(alphas))
