@@ -9,7 +9,7 @@ from typing import Any
 __version__ = "0.1.0"
 
 _NAMES_BY_PACKAGE = {
-    "assess": "Estimate estimate_error learning_curve selection_curves theory",
+    "assess": "Estimate estimate_error learning_curve selection_curves",
     "auto": "AutoClassifier AutoRegressor",
     "bayes": """DecisionRule DensityClassifier LinearDiscriminantAnalysis NearestCentroid
         QuadraticDiscriminantAnalysis""",
@@ -30,10 +30,13 @@ _NAMES_BY_PACKAGE = {
 PACKAGE_OF = {
     name: package for package, names in _NAMES_BY_PACKAGE.items() for name in names.split()
 }
-__all__ = sorted(PACKAGE_OF)
+_SUBMODULES = ("theory",)
+__all__ = sorted([*PACKAGE_OF, *_SUBMODULES])
 
 
 def __getattr__(name: str) -> Any:
+    if name in _SUBMODULES:
+        return import_module(f"sevenfold.{name}")
     if name not in PACKAGE_OF:
         raise AttributeError(f"module 'sevenfold' has no attribute {name!r}")
     value = globals()[name] = getattr(import_module(f"sevenfold.{PACKAGE_OF[name]}"), name)

@@ -21,12 +21,17 @@ def kernel_ready(array: Any, dtype: Any = np.float64) -> Array:
     return array if array.flags.writeable else array.copy()
 
 
+def _is_plain(array: Any, ndim: int) -> bool:
+    shaped = type(array) is np.ndarray and array.ndim == ndim and array.size > 0
+    return shaped and array.dtype.kind in "fiub"
+
+
 def _is_clean(array: Any, ndim: int, allow_nan: bool = False) -> bool:
     """Whether scikit-learn's checks, which cost more than a small fit, would find nothing."""
-    if type(array) is not np.ndarray or array.ndim != ndim or array.size == 0:
+    if not _is_plain(array, ndim):
         return False
     if array.dtype.kind != "f":
-        return array.dtype.kind in "iub"
+        return True
     if array.flags.c_contiguous and math.isfinite(np.vdot(array, array)):
         return True
     return not np.isinf(array).any() if allow_nan else bool(np.isfinite(array).all())
@@ -43,14 +48,27 @@ def fit_features(
     return _validated(estimator, X, dtype, allow_nan, reset=True)
 
 
-def predict_features(
-    estimator: Any, X: Any, *, dtype: Any = np.float64, allow_nan: bool = False
-) -> Array:
-    """Check that `estimator` is fitted and that new rows have its columns."""
+def check_fitted(estimator: Any) -> None:
     if not hasattr(estimator, "n_features_in_"):
         raise NotFittedError(f"This {type(estimator).__name__} is not fitted yet; call fit first")
+
+
+def predict_features(
+    estimator: Any,
+    X: Any,
+    *,
+    dtype: Any = np.float64,
+    allow_nan: bool = False,
+    check_finite: bool = True,
+) -> Array:
+    """Check that `estimator` is fitted and that new rows have its columns.
+
+    A caller whose output shows any NaN or infinity in the input may save a pass over it with
+    `check_finite=False`, and call again with the check if the output is not finite.
+    """
+    check_fitted(estimator)
     if (
-        _is_clean(X, 2, allow_nan)
+        (_is_clean(X, 2, allow_nan) if check_finite else _is_plain(X, 2))
         and X.shape[1] == estimator.n_features_in_
         and not hasattr(estimator, "feature_names_in_")
     ):
