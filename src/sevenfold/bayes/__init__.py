@@ -1,0 +1,10 @@
+"""Statistical classifiers: Bayes' rule on estimated class densities, and decisions from it."""
+
+from sevenfold.bayes.centroid import NearestCentroid
+from sevenfold.bayes.fisher import LinearDiscriminantAnalysis
+from sevenfold.bayes.quadratic import QuadraticDiscriminantAnalysis, TrainingSpan
+from sevenfold.core.moments import ClassMoments
+
+__all__ = ["LinearDiscriminantAnalysis", "NearestCentroid", "QuadraticDiscriminantAnalysis"]
+
+RECORDS = (ClassMoments, TrainingSpan)

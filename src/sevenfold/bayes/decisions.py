@@ -7,6 +7,8 @@ import numpy as np
 from sevenfold.core.errors import InputError
 from sevenfold.core.types import Array
 
+DONT_KNOW = "don't know"
+
 
 def shift_priors(probabilities: Array, trained_priors: Array, new_priors: Array) -> Array:
     """Bayes' rule for a population in which the classes (the last axis) have other shares.
@@ -29,6 +31,25 @@ def cheapest_class(probabilities: Array, costs: Array | None) -> Array:
     return (probabilities @ costs).argmin(axis=-1)
 
 
+def dont_know_label(classes: Array) -> Any:
+    """The answer for a rejected row: "don't know", or -1 (or lower, if taken) among numbers."""
+    if classes.dtype.kind in "biuf":
+        return -1 if -1 not in classes.tolist() else classes.min().item() - 1
+    label = DONT_KNOW
+    while label in classes.tolist():
+        label += "?"
+    return label
+
+
+def labels_or_dont_know(classes: Array, codes: Array, rejected: Array, label: Any = None) -> Array:
+    """`classes[codes]`, with `label` (by default `dont_know_label`) in the rejected rows."""
+    answers = [*classes.tolist(), dont_know_label(classes) if label is None else label]
+    alike = classes.dtype.kind != "O" and isinstance(answers[0], str) == isinstance(
+        answers[-1], str
+    )
+    return np.array(answers, None if alike else object)[np.where(rejected, len(classes), codes)]
+
+
 def checked_priors(priors: Any, n_classes: int) -> Array:
     """One share for each class, scaled to sum to 1."""
     shares = _numbers("priors", priors, (n_classes,))
@@ -43,7 +64,9 @@ def checked_costs(costs: Any, n_classes: int) -> Array:
 
 
 def _numbers(name: str, given: Any, shape: tuple[int, ...]) -> Array:
-    wanted = f"{name} must be {' x '.join(map(str, shape))} finite numbers, in the order of classes_"
+    wanted = (
+        f"{name} must be {' x '.join(map(str, shape))} finite numbers, in the order of classes_"
+    )
     try:
         values = np.array(given, dtype=np.float64)
     except (TypeError, ValueError):
