@@ -1,0 +1,70 @@
+"""Nearest neighbours beside scikit-learn, scikit-learn-intelex and faiss."""
+
+from functools import partial
+
+import numpy as np
+
+from benchmarks.race import OURS, Race, classes, fit_race, predict_race
+
+K = 5
+
+
+class FaissVote:
+    """The exact index of faiss, with a vote on two classes."""
+
+    def fit(self, X, y):
+        import faiss
+
+        self.index, self.y = faiss.IndexFlatL2(X.shape[1]), y
+        self.index.add(X)
+        return self
+
+    def predict(self, X):
+        return (self.y[self.index.search(X, K)[1]].sum(axis=1) > K // 2).astype(int)
+
+    def score(self, X, y):
+        return np.mean(self.predict(X) == y)
+
+
+def estimators(with_faiss=True):
+    import sklearn.neighbors
+    import sklearnex.neighbors
+
+    import sevenfold
+
+    return {
+        OURS: sevenfold.KNeighborsClassifier(K),
+        "scikit-learn": sklearn.neighbors.KNeighborsClassifier(K, n_jobs=-1),
+        "intelex": sklearnex.neighbors.KNeighborsClassifier(K, n_jobs=-1),
+    } | ({"faiss": FaissVote()} if with_faiss else {})
+
+
+def fit_and_predict(name, data, with_faiss=True):
+    """Fitting is little more than a copy, so the job is to fit and then predict 5,000 rows."""
+
+    def prepare():
+        X, y, X_test, y_test = data()
+        jobs = {
+            who: lambda model=model: model.fit(X, y).predict(X_test)
+            for who, model in estimators(with_faiss).items()
+        }
+        return jobs, lambda predicted: np.mean(predicted == y_test)
+
+    return Race(f"neighbours fit and predict, {name}", 2, prepare)
+
+
+SMALL, LARGE = partial(classes, 1_000, 20), partial(classes, 100_000, 20)
+NARROW, WIDE = partial(classes, 100_000, 4), partial(classes, 2_000, 1_000)
+TREES = partial(estimators, with_faiss=False)
+
+RACES = [
+    fit_and_predict("1,000 x 20", SMALL),
+    fit_and_predict("100,000 x 20", LARGE),
+    fit_and_predict("100,000 x 4", NARROW),
+    fit_and_predict("2,000 x 1,000", WIDE),
+    fit_race("neighbours tree, 100,000 x 4", 2, NARROW, TREES),
+    predict_race("neighbours predict 1 row, 1,000 x 20", 1, SMALL, estimators, 1),
+    predict_race("neighbours predict 1 row, 100,000 x 20", 1, LARGE, estimators, 1),
+    predict_race("neighbours predict 100,000 rows, 1,000 x 20", 2, SMALL, estimators, 100_000),
+    predict_race("neighbours predict 100,000 rows, 100,000 x 4", 2, NARROW, TREES, 100_000),
+]

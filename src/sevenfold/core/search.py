@@ -1,0 +1,306 @@
+"""Exact nearest neighbours: by a k-d tree in few dimensions, by matrix products in many.
+
+Every method finds the same neighbours, and among equally distant rows prefers the earlier.
+"""
+
+import math
+from collections.abc import Callable
+from functools import partial
+from typing import NamedTuple
+
+import numpy as np
+
+from sevenfold.core.errors import InputError
+from sevenfold.core.jit import inlined, kernel, reduction
+from sevenfold.core.state import require, require_array, require_indices
+from sevenfold.core.threads import map_threads, row_blocks
+from sevenfold.core.types import Array
+
+_TREE_ROWS_PER_ORTHANT = 128
+_BLOCK_QUERIES = 256
+_TILE_ROWS = 1024
+_FEW_QUERIES = 8
+_CHUNK = 32
+_SINGLE_EPS = float(np.finfo(np.float32).eps)
+
+_Search = Callable[[Array, Array, Array], None]
+
+
+class NeighborIndex(NamedTuple):
+    """Rows arranged for search under the Minkowski distance of order `p`.
+
+    `rows[i]` is row `order[i]` of the original. `boxes` holds the lowest and highest corner of
+    each node of a complete binary tree that halves `rows` at every level, or is empty.
+
+    Examples
+    --------
+    >>> index = NeighborIndex.build(np.array([[0.0], [3.0], [4.0]]))
+    >>> index.query(np.array([[5.0]]), 2)
+    (array([[1., 2.]]), array([[2, 1]]))
+    """
+
+    rows: Array
+    order: Array
+    boxes: Array
+    p: float
+
+    @classmethod
+    def build(
+        cls, X: Array, p: float = 2.0, *, tree: bool | None = None, leaf_rows: int = 30
+    ) -> "NeighborIndex":
+        """Index a copy of float64 `X`; by default with a tree wherever that is quicker."""
+        n_rows, n_features = X.shape
+        if tree is None:
+            tree = n_rows >= _TREE_ROWS_PER_ORTHANT * 2 ** max(n_features, 2)
+        n_nodes = 2 ** (((n_rows - 1) // leaf_rows).bit_length() + 1) - 1 if tree else 0
+        index = cls(X.copy(), np.arange(n_rows), np.empty((n_nodes, 2, n_features)), float(p))
+        if tree:
+            _grow(index.rows, index.order, index.boxes)
+        return index
+
+    def query(self, queries: Array, k: int, n_jobs: int | None = None) -> tuple[Array, Array]:
+        """Distances to the `k` nearest rows, nearest first, and those rows' numbers."""
+        if not 1 <= k <= len(self.rows):
+            raise InputError(f"{k} neighbours were asked for, but n_samples={len(self.rows)}")
+        sums = np.full((len(queries), k), np.inf)
+        found = np.full((len(queries), k), len(self.rows))
+        search = self._search(len(queries))
+        blocks = row_blocks(len(queries), _BLOCK_QUERIES * (4 if len(self.boxes) else 1))
+        map_threads(lambda rows: search(queries[rows], sums[rows], found[rows]), blocks, n_jobs)
+        if not np.isfinite(sums[:, -1]).all():
+            raise InputError("the distances between rows overflow; rescale X")
+        if self.p not in (1, math.inf):
+            sums **= 1 / self.p
+        return sums, found
+
+    def query_own(self, k: int, n_jobs: int | None = None) -> tuple[Array, Array]:
+        """Like `query` for the indexed rows themselves, none being its own neighbour."""
+        if k >= len(self.rows):
+            raise InputError(f"{k} other rows were asked for, but n_samples={len(self.rows)}")
+        distances, found = self.query(self.rows, k + 1, n_jobs)
+        others = found != self.order[:, None]
+        others[others.all(axis=1), -1] = False  # crowded out by its own copies
+        place = np.argsort(self.order)
+        return distances[others].reshape(-1, k)[place], found[others].reshape(-1, k)[place]
+
+    def check_state(self) -> None:
+        require_array(self.rows, "rows", np.float64, None, None)
+        require_array(self.order, "order", np.int64, len(self.rows))
+        require_indices(self.order, "order", len(self.rows))
+        require_array(self.boxes, "boxes", np.float64, None, 2, self.rows.shape[1])
+        require((len(self.boxes) + 1).bit_count() == 1, "boxes")
+        require(isinstance(self.p, float) and self.p >= 1, "p")
+
+    def _search(self, n_queries: int) -> _Search:
+        rows, order, boxes, p = self
+        if len(boxes):
+            return self._descend
+        if p == 2 and n_queries >= _FEW_QUERIES:
+            return _Screen(rows, order).search
+        return partial(_scan_all, rows, order, p)
+
+    def _descend(self, queries: Array, sums: Array, found: Array) -> None:
+        _descend(*self, queries, sums, found, np.empty(64, np.int64), np.empty(64))
+
+
+class _Screen:
+    """Single-precision lower bounds on squared distances, which rule out nearly every row."""
+
+    def __init__(self, rows: Array, order: Array) -> None:
+        n_rows, n_features = rows.shape
+        self.rows, self.order = rows, order
+        self.centre = rows[:: n_rows // 64 + 1].mean(axis=0)
+        self.shrink = 1 - 2 * (n_features + 8) * _SINGLE_EPS  # more than all rounding can add
+        spread = abs(rows[:: n_rows // 64 + 1] - self.centre).max()
+        self.scale = 1 / spread if 1e-100 < spread < 1e100 else 1.0
+        self.table = np.zeros((-(-n_rows // _CHUNK) * _CHUNK, n_features + 1), np.float32)
+        for tile in row_blocks(n_rows, 4 * _TILE_ROWS):
+            self.table[tile, -1] = self._place(rows[tile], self.table[tile])
+
+    def _place(self, rows: Array, out: Array) -> Array:
+        """Write centred and scaled rows to `out`, and return their shrunken squared lengths."""
+        # Clipping prevents overflow and can only bring rows closer, so bounds stay bounds.
+        placed = ((rows - self.centre) * self.scale).clip(-1e12, 1e12)
+        out[:, :-1] = placed
+        return self.shrink * np.einsum("ij,ij->i", placed, placed) - 1e-30
+
+    def search(self, queries: Array, sums: Array, found: Array) -> None:
+        probes = np.empty((len(queries), self.table.shape[1]), np.float32)
+        lengths = self._place(queries, probes)
+        probes[:, -1] = -0.5
+        probes *= -2
+        for tile in row_blocks(len(self.table), _TILE_ROWS):
+            bounds = probes @ self.table[tile].T
+            rows, order = self.rows[tile], self.order[tile]
+            _scan_screened(rows, order, bounds, lengths, self.scale**2, queries, sums, found)
+
+
+@inlined
+def _offer(sums: Array, found: Array, query: int, total: float, row: int) -> None:
+    """Put `row` in its place in the query's sorted list, if it has one."""
+    k = sums.shape[1]
+    place = k
+    while place > 0:
+        other = sums[query, place - 1]
+        if not (total < other or (total == other and row < found[query, place - 1])):
+            break
+        if place < k:
+            sums[query, place], found[query, place] = other, found[query, place - 1]
+        place -= 1
+    if place < k:
+        sums[query, place], found[query, place] = total, row
+
+
+@reduction
+def _power_sum(rows: Array, row: int, queries: Array, query: int, p: float) -> float:
+    """The distance to the power p. All searches share it, so that they round and tie alike."""
+    total = 0.0
+    if p == 2:
+        for column in range(rows.shape[1]):
+            gap = rows[row, column] - queries[query, column]
+            total += gap * gap
+    elif p == 1:
+        for column in range(rows.shape[1]):
+            total += abs(rows[row, column] - queries[query, column])
+    else:
+        for column in range(rows.shape[1]):
+            gap = abs(rows[row, column] - queries[query, column])
+            total = max(total, gap) if p == math.inf else total + gap**p
+    return total
+
+
+@kernel
+def _scan_all(
+    rows: Array, order: Array, p: float, queries: Array, sums: Array, found: Array
+) -> None:
+    last = sums.shape[1] - 1
+    for start in range(0, len(rows), _BLOCK_QUERIES):
+        for query in range(len(queries)):
+            for row in range(start, min(start + _BLOCK_QUERIES, len(rows))):
+                total = _power_sum(rows, row, queries, query, p)
+                if total <= sums[query, last]:
+                    _offer(sums, found, query, total, order[row])
+
+
+@reduction
+def _scan_screened(
+    rows: Array,
+    order: Array,
+    bounds: Array,
+    lengths: Array,
+    scale: float,
+    queries: Array,
+    sums: Array,
+    found: Array,
+) -> None:
+    last = sums.shape[1] - 1
+    for query in range(len(queries)):
+        limit = np.float32(sums[query, last] * scale - lengths[query])
+        for chunk in range(bounds.shape[1] // _CHUNK):
+            hits = np.int32(0)
+            for step in range(_CHUNK):
+                hits = np.int32(hits + (bounds[query, chunk * _CHUNK + step] <= limit))
+            if hits == 0:
+                continue
+            for row in range(chunk * _CHUNK, min(chunk * _CHUNK + _CHUNK, len(rows))):
+                if bounds[query, row] <= limit:
+                    total = _power_sum(rows, row, queries, query, 2.0)
+                    _offer(sums, found, query, total, order[row])
+                    limit = np.float32(sums[query, last] * scale - lengths[query])
+
+
+@inlined
+def _span(node: int, n_rows: int) -> tuple[int, int]:
+    """The rows under a node; the children of node i are 2i + 1 and 2i + 2."""
+    level = math.frexp(node + 1.0)[1] - 1
+    position = node + 1 - (1 << level)
+    return (position * n_rows) >> level, ((position + 1) * n_rows) >> level
+
+
+@kernel
+def _descend(
+    rows: Array,
+    order: Array,
+    boxes: Array,
+    p: float,
+    queries: Array,
+    sums: Array,
+    found: Array,
+    nodes: Array,
+    bounds: Array,
+) -> None:
+    last = sums.shape[1] - 1
+    for query in range(len(queries)):
+        nodes[0], bounds[0], waiting = 0, 0.0, 1
+        while waiting > 0:
+            waiting -= 1
+            node = nodes[waiting]
+            if bounds[waiting] > sums[query, last] * (1 + 1e-12):
+                continue
+            if 2 * node + 1 >= len(boxes):
+                start, stop = _span(node, len(rows))
+                for row in range(start, stop):
+                    total = _power_sum(rows, row, queries, query, p)
+                    if total <= sums[query, last]:
+                        _offer(sums, found, query, total, order[row])
+                continue
+            left = _box_sum(boxes, 2 * node + 1, queries, query, p)
+            right = _box_sum(boxes, 2 * node + 2, queries, query, p)
+            nodes[waiting], bounds[waiting] = 2 * node + 1 + (left <= right), max(left, right)
+            nodes[waiting + 1], bounds[waiting + 1] = 2 * node + 1 + (left > right), min(left, right)
+            waiting += 2
+
+
+@inlined
+def _box_sum(boxes: Array, node: int, queries: Array, query: int, p: float) -> float:
+    """A lower bound on `_power_sum` for the rows in a box."""
+    total = 0.0
+    for column in range(queries.shape[1]):
+        value = queries[query, column]
+        gap = max(boxes[node, 0, column] - value, value - boxes[node, 1, column], 0.0)
+        if p == 2:
+            total += gap * gap
+        elif p == 1:
+            total += gap
+        else:
+            total = max(total, gap) if p == math.inf else total + gap**p
+    return total
+
+
+@kernel
+def _grow(rows: Array, order: Array, boxes: Array) -> None:
+    for node in range(len(boxes)):
+        start, stop = _span(node, len(rows))
+        widest, width = 0, 0.0
+        for column in range(rows.shape[1]):
+            low, high = math.inf, -math.inf
+            for row in range(start, stop):
+                low, high = min(low, rows[row, column]), max(high, rows[row, column])
+            boxes[node, 0, column], boxes[node, 1, column] = low, high
+            if high - low > width:
+                widest, width = column, high - low
+        if 2 * node + 1 < len(boxes):
+            _halve(rows, order, widest, start, _span(2 * node + 1, len(rows))[1], stop - 1)
+
+
+@kernel
+def _halve(rows: Array, order: Array, column: int, first: int, middle: int, last: int) -> None:
+    """Hoare's selection: no row before `middle` exceeds one from there on in `column`."""
+    while first < last:
+        a, b, c = rows[first, column], rows[middle, column], rows[last, column]
+        pivot = max(min(a, b), min(max(a, b), c))
+        up, down = first, last
+        while up <= down:
+            while rows[up, column] < pivot:
+                up += 1
+            while rows[down, column] > pivot:
+                down -= 1
+            if up <= down:
+                order[up], order[down] = order[down], order[up]
+                for k in range(rows.shape[1]):
+                    rows[up, k], rows[down, k] = rows[down, k], rows[up, k]
+                up, down = up + 1, down - 1
+        if down < middle:
+            first = up
+        if middle < up:
+            last = down
