@@ -1,0 +1,53 @@
+"""Starting centres."""
+
+import math
+
+import numpy as np
+
+from sevenfold.cluster.lloyd import WeightedRows
+from sevenfold.core.types import Array
+
+_LEAST_SAMPLE = 2048
+_SAMPLE_PER_CLUSTER = 32
+
+
+def random_rows(data: WeightedRows, n_clusters: int, rng: np.random.Generator) -> Array:
+    """Rows drawn by weight, without replacement as far as they last."""
+    again = np.count_nonzero(data.weights) < n_clusters
+    return data.X[rng.choice(len(data.X), n_clusters, again, data.weights / data.weights.sum())]
+
+
+def spread_rows(data: WeightedRows, n_clusters: int, rng: np.random.Generator) -> Array:
+    """Greedy k-means++: of a few rows drawn by squared distance, keep the most useful one."""
+    rows, weights = _sample(data, max(_LEAST_SAMPLE, _SAMPLE_PER_CLUSTER * n_clusters), rng)
+    points, lengths = data.X[rows] - data.mean, data.squares[rows]
+    # With these two more columns, one product gives squared distances.
+    ones = np.ones(len(points))
+    columns = np.concatenate((points.T, [lengths], [ones]))
+    points = np.column_stack((-2 * points, ones, lengths))
+    draws = rng.random((n_clusters, 4 + 2 * int(math.log(n_clusters))))
+    chosen = _draw(weights, draws[0, :1]).tolist()
+    closest = points[chosen[0]] @ columns
+    for uniform in draws[1:]:
+        candidates = _draw(weights * np.maximum(closest, 0), uniform)
+        squares = points[candidates] @ columns
+        np.minimum(squares, closest, out=squares)
+        best = (squares @ weights).argmin()
+        chosen.append(candidates[best])
+        closest = squares[best]
+    return data.X[rows[chosen]]
+
+
+def _draw(masses: Array, uniform: Array) -> Array:
+    running = masses.cumsum()
+    return running.searchsorted((1 - uniform) * running[-1])
+
+
+def _sample(data: WeightedRows, size: int, rng: np.random.Generator) -> tuple[Array, Array]:
+    """Weighted rows that stand for all. Far rows are favoured, so no small far cluster is lost."""
+    if len(data.X) <= size:
+        rows = np.flatnonzero(data.weights)
+        return rows, data.weights[rows]
+    favour = 1 + data.squares / (data.mean_variance * len(data.mean) or 1.0)
+    rows = _draw(data.weights * favour, (np.arange(size, 0, -1) - rng.random(size)) / size % 1)
+    return rows, 1 / favour[rows]
