@@ -1,0 +1,56 @@
+"""What a column's name suggests. A hint moves the bar for evidence; it never decides alone."""
+
+import re
+from typing import Literal
+
+Hint = Literal["subject", "identifier", "time", "birth", "category", "none"]
+
+
+def _words(text: str) -> frozenset[str]:
+    return frozenset(text.split())
+
+
+_SUBJECTS = _words(
+    "animal author borrower child client cust customer donor employee household individual "
+    "member participant patient person pupil rater respondent speaker student subj subject user "
+    "volunteer worker writer"
+)
+_IDENTIFIERS = _words(
+    "account barcode case guid id ident identifier idx index key no nr num number obs record ref "
+    "reference row rowname rownames serial unnamed uuid"
+)
+_TIMES = _words(
+    "cycle date datetime day dt epoch hour minute month period quarter sec second step t tick "
+    "time timestamp timestep ts week year yr"
+)
+_BIRTHS = _words("birth birthdate birthday born built dob founded")
+_CATEGORIES = _words(
+    "area branch brand cat category city class color colour country county department district "
+    "genre industry item job kind language location make manufacturer model neighborhood "
+    "neighbourhood occupation postal postcode product province region sector segment shop "
+    "species state store town type variety zip zipcode zone"
+)
+
+
+def name_hint(name: str) -> Hint:
+    """The kind of column that such a name usually stands for.
+
+    >>> [name_hint(name) for name in ("PatientID", "patient_age", "order no", "store_id")]
+    ['subject', 'none', 'identifier', 'category']
+    """
+    words = [word.lower() for word in re.findall(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+", name)]
+    if not words:
+        return "none"
+    if words[-1].removesuffix("id") in _SUBJECTS or words == ["id"]:
+        return "subject"
+    if _BIRTHS.intersection(words):
+        return "birth"
+    numbered = words[-1] in _IDENTIFIERS or words[-1] in ("code", "name")
+    noun = words[-2] if numbered and len(words) > 1 else words[-1]
+    if noun in _SUBJECTS:
+        return "subject"
+    if noun in _TIMES or words[0] in ("date", "timestamp"):
+        return "time"
+    if noun in _CATEGORIES:
+        return "category"
+    return "identifier" if words[-1] in _IDENTIFIERS or words[0] == "id" else "none"

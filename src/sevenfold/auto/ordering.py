@@ -1,0 +1,228 @@
+"""Whether the rows are in time: does the target remember its past along some column?
+
+How much evidence it takes depends on how plainly the column is a time axis.
+"""
+
+from enum import IntEnum
+
+import numpy as np
+from scipy.special import chdtrc, ndtri
+
+from sevenfold.auto.naming import name_hint
+from sevenfold.auto.survey import (
+    Survey,
+    count_runs,
+    is_monotone,
+    mid_ranks,
+    rank_scores,
+    spread_out,
+)
+from sevenfold.auto.timeline import Timeline, panel_keys, possible_keys, timeline_of
+from sevenfold.core.types import Array
+
+_MOST_AXES = 4
+_MOST_COVARIATES = 64
+_FEWEST_MOMENTS = 10
+_LONG_SERIES = 15  # subjects with fewer rows each are groups rather than series
+_CERTAIN = 3.5  # standard errors
+_PERIODS = 6
+_EPOCH_RANGES = ((19_000_101, 21_001_231), (6e8, 2.2e9), (6e11, 2.2e12))
+
+
+class Axis(IntEnum):
+    """How plainly a column is a time axis."""
+
+    PLAIN = 0
+    POSSIBLE = 1
+    ROW_ORDER = 2
+
+
+_LEAST_MEMORY = {Axis.PLAIN: 0.2, Axis.POSSIBLE: 0.5, Axis.ROW_ORDER: 0.85}
+
+
+def time_axes(survey: Survey, counters: list[int]) -> list[tuple[Axis, int]]:
+    """The columns that could be time, the likeliest first. `counters` number the rows."""
+    n_rows = survey.n_rows
+    filled = (survey.distinct >= min(_FEWEST_MOMENTS, n_rows)) & (survey.present >= 0.8 * n_rows)
+    axes = []
+    for column in np.flatnonzero(filled & ~survey.prose).tolist():
+        axis = _axis_of(survey, column, column in counters)
+        if axis is not None:
+            axes.append((axis, not is_monotone(survey.values[column]), column))
+    axes.sort(key=lambda entry: (*entry[:2], -survey.distinct[entry[2]]))
+    return [(axis, column) for axis, _, column in axes[:_MOST_AXES]]
+
+
+def _axis_of(survey: Survey, column: int, is_counter: bool) -> Axis | None:
+    hint, kind = name_hint(survey.names[column]), survey.types[column]
+    values, n_moments = survey.values[column], survey.distinct[column]
+    if kind == "date":
+        return None if hint == "birth" and not is_monotone(values) else Axis.PLAIN
+    if hint == "time":
+        in_order = n_moments >= 2 * _FEWEST_MOMENTS and is_monotone(values)
+        if kind != "number":
+            return Axis.PLAIN if in_order or panel_keys(survey, column) else None
+        low, high = np.nanmin(values), np.nanmax(values)
+        stamps = any(first <= low and high <= last for first, last in _EPOCH_RANGES)
+        plain = is_counter or stamps or in_order or panel_keys(survey, column)
+        return Axis.PLAIN if plain else Axis.POSSIBLE
+    if kind != "number" or not survey.whole[column]:
+        return None
+    if is_counter:
+        return Axis.ROW_ORDER if hint in ("identifier", "subject") else Axis.POSSIBLE
+    if hint != "none" or not _LONG_SERIES <= n_moments <= survey.n_rows / 2:
+        return None
+    balanced = n_moments * np.count_nonzero(values == values[0]) == survey.n_rows
+    return Axis.POSSIBLE if balanced and np.ptp(values) == n_moments - 1 else None
+
+
+def best_timeline(survey: Survey, column: int | None, y: Array) -> Timeline:
+    """Time along `column`, split into series where the table holds several."""
+    if column is None:
+        return timeline_of(survey, None)
+    if keys := panel_keys(survey, column):
+        return timeline_of(survey, column, keys)
+    # Series that are measured at moments of their own show only in the target.
+    best = timeline_of(survey, column)
+    scores = rank_scores(y)
+    bar = max(_memory(scores, best, best.order())[0], 0.2) + 0.1
+    for key in possible_keys(survey, column) if bar < 1 else []:
+        if survey.labels[key] or name_hint(survey.names[key]) != "none":
+            split = timeline_of(survey, column, (key,))
+            memory, errors = _memory(scores, split, split.order())
+            if memory > bar and errors > _CERTAIN:
+                best, bar = split, memory
+    return best
+
+
+def find_timeline(
+    survey: Survey,
+    usable: Array,
+    counters: list[int],
+    subject: int | None,
+    y: Array,
+    classify: bool,
+) -> Timeline | None:
+    """The time order that the target depends on, if there is one."""
+    if survey.n_rows < 2 * _FEWEST_MOMENTS:
+        return None
+    axes: list[tuple[Axis, int | None]] = [*time_axes(survey, counters), (Axis.ROW_ORDER, None)]
+    scores = ndtri(mid_ranks(y))
+    for axis, column in axes:
+        if axis == Axis.ROW_ORDER and classify:
+            continue
+        line = best_timeline(survey, column, y)
+        order = line.order()
+        n_series = line.series.max() + 1
+        if subject is not None and line.keys and len(order) < _LONG_SERIES * n_series:
+            line = timeline_of(survey, column)
+            order, n_series = line.order(), 1
+        if classify and count_runs(y[order]) <= max(2 * y.max() + 2, n_series):
+            continue  # merely sorted by class
+        others = spread_out(usable[usable != column], _MOST_COVARIATES)
+        # A subject's rows resemble each other in any order, so only steps between subjects count.
+        apart = None if subject is None or line.keys else survey.values[subject]
+        if axis == Axis.PLAIN:
+            if _has_order_effect(survey, others, scores, line, order, apart):
+                return line
+        elif _wanders(survey, others, scores, line, order, apart, _LEAST_MEMORY[axis]):
+            return line
+    return None
+
+
+def _has_order_effect(
+    survey: Survey, others: Array, scores: Array, line: Timeline, order: Array, apart: Array | None
+) -> bool:
+    """Whether the target, or what the other columns leave of it, has memory or drifts."""
+    covariates = _covariates(survey, others, scores)
+    residuals = _residuals(scores, covariates, line.series)
+    for values in (scores, residuals):
+        memory, errors = _memory(values, line, order, apart)
+        if memory >= _LEAST_MEMORY[Axis.PLAIN] and errors >= _CERTAIN:
+            return True
+    if apart is not None:
+        return False
+    # A changing level shows in the residuals, a changing slope in their product with the column.
+    period = line.moment[order] * _PERIODS // (line.moment.max() + 1)
+    changing = [residuals, *(residuals * covariate for covariate in covariates[:3])]
+    share = max(_explained_share(values[order], period) for values in changing)
+    return bool(share >= 0.04 and chdtrc(_PERIODS - 1, share * len(order)) < 5e-5)
+
+
+def _wanders(
+    survey: Survey,
+    others: Array,
+    scores: Array,
+    line: Timeline,
+    order: Array,
+    apart: Array | None,
+    least: float,
+) -> bool:
+    """Whether the target has memory that no sorting of the table and no smooth curve explains."""
+    memory, errors = _memory(scores, line, order, apart)
+    if memory < least or errors < _CERTAIN:
+        return False
+    steps = np.sign(np.diff(scores[order]))
+    if abs(steps.sum()) >= 0.9 * np.abs(steps).sum():
+        return False  # merely sorted by the target
+    blocks = line.series
+    for other in others:
+        along = survey.values[other, order]
+        if survey.distinct[other] > len(order) / 5:
+            if is_monotone(along):
+                return False
+        elif count_runs(along) <= 2 * survey.distinct[other]:
+            blocks = np.unique(blocks * len(blocks) + survey.levels(other), return_inverse=True)[1]
+    place = line.moment / line.moment.max() - 0.5
+    curve = [place, place**2, place**3]
+    residuals = _residuals(scores, [*_covariates(survey, others, scores), *curve], blocks)
+    memory, errors = _memory(residuals, line, order, apart)
+    return memory >= least - 0.1 and errors >= _CERTAIN
+
+
+def _centred(values: Array, blocks: Array) -> Array:
+    return values - (np.bincount(blocks, values) / np.maximum(np.bincount(blocks), 1))[blocks]
+
+
+def _explained_share(values: Array, blocks: Array) -> float:
+    total = values.var()
+    return 1 - _centred(values, blocks).var() / total if total > 1e-12 else 0.0
+
+
+def _memory(
+    values: Array, line: Timeline, order: Array, apart: Array | None = None
+) -> tuple[float, float]:
+    """The correlation of successive values within a series, and its size in standard errors."""
+    along = _centred(values, line.series)[order]
+    steps = np.diff(line.series[order]) == 0
+    if apart is not None:
+        steps &= np.diff(apart[order]) != 0
+    products = along[1:][steps] * along[:-1][steps]
+    spread = (along[1:][steps] ** 2 + along[:-1][steps] ** 2).sum() / 2
+    if spread < 1e-9 * len(order):
+        return 0.0, 0.0
+    # The second scale guards against two rows of a rare class that happen to be neighbours.
+    scale = max(spread / np.sqrt(len(products)), np.sqrt(products @ products) / 1.5)
+    return products.sum() / spread, products.sum() / scale
+
+
+def _covariates(survey: Survey, columns: Array, scores: Array) -> list[Array]:
+    """The columns most related to the target, standardised, with outliers clipped."""
+    rows = survey.sample()[:2000]
+    target = scores[rows] - scores[rows].mean()
+    relation = [abs(rank_scores(survey.values[column, rows]) @ target) for column in columns]
+    covariates = []
+    for column in columns[np.argsort(relation)[::-1][: min(12, survey.n_rows // 8)]]:
+        values = survey.values[column] / (np.nanmax(np.abs(survey.values[column])) or 1.0)
+        centred = np.nan_to_num(values - np.nanmean(values))
+        covariates.append((centred / (centred.std() or 1.0)).clip(-3, 3))
+    return covariates
+
+
+def _residuals(scores: Array, covariates: list[Array], blocks: Array) -> Array:
+    """What a linear fit with a level for each block leaves."""
+    scores = _centred(scores, blocks)
+    if not covariates:
+        return scores
+    design = np.array([_centred(covariate, blocks) for covariate in covariates])
+    return scores - np.linalg.lstsq(design @ design.T, design @ scores)[0] @ design

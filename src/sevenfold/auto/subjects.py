@@ -1,0 +1,155 @@
+"""The column that names a subject with several rows, told from an ordinary category.
+
+New rows share their categories with the training rows, but not their subjects. A subject shows
+itself by having few rows, and by rows that resemble each other in the other columns.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from sevenfold.auto.naming import Hint, name_hint
+from sevenfold.auto.survey import Survey, count_runs, rank_scores, spread_out
+from sevenfold.core.types import Array
+
+_MOST_CANDIDATES = 48
+_MOST_WITNESSES = 24
+_FEWEST_SUBJECTS = 5
+_CERTAIN = 4.0  # standard errors
+
+
+@dataclass(frozen=True)
+class _Evidence:
+    """`target` and `fingerprint` (the mean over other columns) are intraclass correlations."""
+
+    column: int
+    hint: Hint
+    n_levels: int
+    rows_each: float
+    is_label: bool
+    could_be_code: bool
+    contiguous: bool
+    target: float
+    fingerprint: float
+    n_witnesses: int
+    standard_error: float
+
+    def target_alike(self, least: float, errors: float = _CERTAIN) -> bool:
+        return self.target >= max(least, errors * self.standard_error)
+
+    def rows_alike(self, least: float, errors: float = _CERTAIN) -> bool:
+        # Columns are related, so many of them are worth only a few independent ones.
+        error = self.standard_error / np.sqrt(np.clip(self.n_witnesses, 1, 4))
+        return bool(self.fingerprint >= max(least, errors * error))
+
+    def many_small(self, levels: int, rows: int) -> bool:
+        return self.n_levels >= levels and self.rows_each <= rows
+
+    @property
+    def names_subjects(self) -> bool:
+        if self.hint == "subject":
+            return self.target_alike(0.05, 2.5) or self.rows_alike(0.05, 2.5)
+        if self.hint == "category" or not self.could_be_code:
+            return self.n_witnesses >= 2 and self.n_levels >= 20 and self.rows_alike(0.6)
+        if self.n_witnesses >= 2 and self.rows_alike(0.5 if self.n_levels >= 15 else 0.8):
+            return self.n_levels >= 8
+        if self.many_small(15, 30) and self.target_alike(0.2) and self.rows_alike(0.2):
+            return True
+        listed_as_such = self.hint == "identifier" or (self.contiguous and self.is_label)
+        if self.many_small(25, 8) or (listed_as_such and self.many_small(15, 15)):
+            return self.target_alike(0.3)
+        return self.many_small(15, 30) and self.target_alike(0.995)
+
+    @property
+    def is_doubtful(self) -> bool:
+        named = self.is_label or self.hint == "identifier"
+        return named and self.many_small(15, 30) and self.target_alike(0.3)
+
+    @property
+    def preference(self) -> float:
+        bonus = {"subject": 0.5, "identifier": 0.2}.get(self.hint, 0.0) + 0.05 * self.is_label
+        return self.fingerprint + self.target / 2 + bonus + 0.05 * self.could_be_code
+
+
+def find_subjects(survey: Survey, usable: Array, y: Array) -> tuple[int | None, list[int]]:
+    """The column that names the subjects, if any; or else the columns that come close.
+
+    Any column may name the subjects, but only `usable` ones bear witness.
+    """
+    candidates = _candidates(survey)
+    if not candidates:
+        return None, []
+    rows = survey.sample()
+    witnesses = spread_out(usable, _MOST_WITNESSES)
+    scores = np.column_stack(
+        [rank_scores(y[rows]), *(rank_scores(survey.values[other, rows]) for other in witnesses)]
+    )
+    weighed = (_weigh(survey, column, rows, scores, witnesses) for column in candidates)
+    evidence = [found for found in weighed if found]
+    if convincing := [found for found in evidence if found.names_subjects]:
+        return max(convincing, key=lambda found: found.preference).column, []
+    return None, [found.column for found in evidence if found.is_doubtful]
+
+
+def _candidates(survey: Survey) -> list[int]:
+    repeated = survey.present - survey.distinct >= max(_FEWEST_SUBJECTS, 0.02 * survey.n_rows)
+    possible = (survey.labels | survey.counts) & repeated & (survey.distinct >= _FEWEST_SUBJECTS)
+    columns = np.flatnonzero(possible & (survey.present >= survey.n_rows / 2)).tolist()
+    hints = {column: name_hint(survey.names[column]) for column in columns}
+    columns = [
+        column
+        for column, hint in hints.items()
+        if hint == "subject" or (hint not in ("time", "birth") and survey.distinct[column] >= 8)
+    ]
+    labels = survey.labels
+    columns.sort(key=lambda at: (hints[at] not in ("subject", "identifier"), not labels[at]))
+    return columns[:_MOST_CANDIDATES]
+
+
+def _weigh(
+    survey: Survey, column: int, rows: Array, scores: Array, witnesses: Array
+) -> _Evidence | None:
+    values = survey.values[column, rows]
+    order = np.argsort(values)[: np.count_nonzero(values == values)]
+    levels, sizes = np.unique(values[order], return_counts=True)
+    repeated = sizes > 1
+    if repeated.sum() < _FEWEST_SUBJECTS or sizes.max() > 0.4 * len(rows):
+        return None
+    scores, sizes = scores[order[np.repeat(repeated, sizes)]], sizes[repeated]
+    hint, is_label = name_hint(survey.names[column]), survey.types[column] != "number"
+    named = is_label or hint in ("subject", "identifier")
+    alike = _intraclass_correlation(scores, sizes, quantity=not named)
+    others = alike[1:][witnesses != column]
+    n_levels = int(survey.distinct[column])
+    dense = n_levels >= 0.6 * (levels[-1] - levels[0])
+    return _Evidence(
+        column=column,
+        hint=hint,
+        n_levels=n_levels,
+        rows_each=survey.present[column] / n_levels,
+        is_label=is_label,
+        could_be_code=named or dense or (levels[0] >= 1000 and repeated.mean() > 0.7),
+        contiguous=count_runs(survey.values[column]) <= 1.2 * n_levels,
+        target=alike[0],
+        fingerprint=others.mean() if len(others) else 0.0,
+        n_witnesses=len(others),
+        standard_error=np.sqrt(2 * np.sum(sizes / (sizes - 1))) / sizes.sum(),
+    )
+
+
+def _intraclass_correlation(scores: Array, sizes: Array, quantity: bool) -> Array:
+    """For each column of `scores`, the share of its variance that rows of one level have in common.
+
+    The rows are sorted by level. If the levels may be a `quantity`, such as an age, only what
+    jumps from one level to the next counts: a smooth effect is no sign of a subject.
+    """
+    scores = scores - scores.mean(axis=0)
+    starts, size = np.cumsum(sizes) - sizes, sizes[:, None]
+    sums, squares = np.add.reduceat(scores, starts), np.add.reduceat(scores**2, starts)
+    variance = squares.sum(axis=0) / len(scores)
+    common = ((sums**2 - squares) / (size - 1)).sum(axis=0) / len(scores)
+    if quantity:
+        weights = 1 / (1 / sizes[1:] + 1 / sizes[:-1])
+        jumps = weights @ np.diff(sums / size, axis=0) ** 2 - len(weights) * (variance - common)
+        common = np.minimum(common, jumps / (2 * weights.sum()))
+    return np.where(variance > 1e-9, common, 0.0) / np.maximum(variance, 1e-9)
