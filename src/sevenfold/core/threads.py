@@ -4,7 +4,7 @@ import os
 import threading
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor, wait
-from contextlib import ExitStack, contextmanager
+from contextlib import AbstractContextManager, ExitStack, contextmanager
 from functools import cache
 from numbers import Integral
 from typing import Any, TypeVar
@@ -42,11 +42,10 @@ def thread_count(n_jobs: int | None) -> int:
     """Threads to use here: None or -1 is all cores, -2 all but one; 1 inside a parallel loop."""
     if n_jobs is not None and (not isinstance(n_jobs, Integral) or n_jobs == 0):
         raise InputError(f"n_jobs must be a whole number other than 0, not {n_jobs!r}")
-    if getattr(_this_thread, "serial", False):
-        return 1
+    allowed = getattr(_this_thread, "allowed", None) or _cores()
     if n_jobs is None:
-        return _cores()
-    return min(n_jobs, _cores()) if n_jobs > 0 else max(1, _cores() + 1 + n_jobs)
+        return allowed
+    return min(allowed, n_jobs if n_jobs > 0 else max(1, _cores() + 1 + n_jobs))
 
 
 class _BlasLimit:
@@ -75,15 +74,23 @@ _blas_limit = _BlasLimit()
 
 
 @contextmanager
-def serial() -> Iterator[None]:
-    """Keep everything that this thread calls, BLAS included, on one core."""
-    before = getattr(_this_thread, "serial", False)
-    _this_thread.serial = True
+def thread_budget(n_jobs: int | None) -> Iterator[None]:
+    """Cap the threads of everything that this thread calls.
+
+    BLAS is held to one thread, because its rounding depends on how many it has.
+    """
+    before = getattr(_this_thread, "allowed", None)
+    _this_thread.allowed = thread_count(n_jobs)
     try:
         with _blas_limit:
             yield
     finally:
-        _this_thread.serial = before
+        _this_thread.allowed = before
+
+
+def serial() -> AbstractContextManager[None]:
+    """Keep everything that this thread calls, BLAS included, on one core."""
+    return thread_budget(1)
 
 
 def map_threads(
