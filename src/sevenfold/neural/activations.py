@@ -1,0 +1,124 @@
+"""Activation functions and their derivatives, compiled for float32 and float64 alike."""
+
+import numpy as np
+
+from sevenfold.core.jit import kernel, reduction
+from sevenfold.core.types import Array
+
+# One rectifier serves four activations, which differ in their slope below zero.
+RECTIFIER, TANH, LOGISTIC, THRESHOLD, SOFTMAX, EXPONENTIAL = range(6)
+CODES = {
+    "identity": RECTIFIER,
+    "linear": RECTIFIER,
+    "relu": RECTIFIER,
+    "leaky_relu": RECTIFIER,
+    "prelu": RECTIFIER,
+    "tanh": TANH,
+    "logistic": LOGISTIC,
+    "sigmoid": LOGISTIC,
+    "threshold": THRESHOLD,
+    "softmax": SOFTMAX,
+    "exponential": EXPONENTIAL,
+}
+SLOPES = {"identity": 1.0, "linear": 1.0, "leaky_relu": 0.01, "prelu": 0.25}
+
+# Plain literals would turn float32 arithmetic into float64. These are exact in both.
+ZERO, HALF, ONE, TWO = np.float32([0, 0.5, 1, 2])
+_LOWEST, _THIRTY_SECOND = np.float32([-32, 1 / 32])
+_ODD = tuple(np.float32([135135, 17325, 378]))
+_EVEN = tuple(np.float32([135135, 62370, 3150, 28]))
+
+
+@kernel
+def _root_minus_one(x: float) -> float:
+    """exp(x / 16) - 1 for x <= 0, to 11 digits, from Lambert's continued fraction for tanh.
+
+    Loops over this vectorise, unlike those that call the C library. The floor on x keeps later
+    products clear of subnormal numbers, which are slow.
+    """
+    u = (_LOWEST if x < _LOWEST else x) * _THIRTY_SECOND
+    square = u * u
+    odd = u * (_ODD[0] + square * (_ODD[1] + square * (_ODD[2] + square)))
+    even = _EVEN[0] + square * (_EVEN[1] + square * (_EVEN[2] + square * _EVEN[3]))
+    return TWO * odd / (even - odd)
+
+
+@kernel
+def _exp(x: float) -> float:
+    power = ONE + _root_minus_one(x)
+    for _ in range(4):
+        power *= power
+    return power
+
+
+@kernel
+def _tanh(x: float) -> float:
+    below_one = _root_minus_one(-TWO * abs(x))
+    for _ in range(4):
+        below_one *= below_one + TWO  # squares the power without losing its small part
+    value = below_one / (below_one + TWO)
+    return value if x < ZERO else -value
+
+
+@reduction
+def activate(code: int, slope: float, width: int, sums: Array, outputs: Array) -> None:
+    """Fill `outputs` from `sums`; both are flat, and hold `width` values for each row."""
+    if code == RECTIFIER:
+        for i in range(len(sums)):
+            outputs[i] = sums[i] if sums[i] > ZERO else slope * sums[i]
+    elif code == THRESHOLD:
+        for i in range(len(sums)):
+            outputs[i] = ONE if sums[i] > ZERO else ZERO
+    elif code <= LOGISTIC:
+        gain, middle = (ONE, ZERO) if code == TANH else (HALF, HALF)
+        for i in range(len(sums)):
+            outputs[i] = middle + gain * _tanh(gain * sums[i])
+    else:
+        for start in range(0, len(sums), width):
+            row, shifted = sums[start : start + width], outputs[start : start + width]
+            shift = ZERO
+            if code == SOFTMAX:
+                shift = row[0]
+                for j in range(width):
+                    shift = row[j] if row[j] > shift else shift
+            for j in range(width):
+                shifted[j] = row[j] - shift
+        for i in range(len(outputs)):
+            outputs[i] = _exp(outputs[i])
+        if code == SOFTMAX:
+            for start in range(0, len(outputs), width):
+                row, total = outputs[start : start + width], ZERO
+                for j in range(width):
+                    total += row[j]
+                for j in range(width):
+                    row[j] /= total
+
+
+@reduction
+def differentiate(
+    code: int, slope: float, width: int, sums: Array, outputs: Array, deltas: Array
+) -> float:
+    """Turn the cost's derivatives by `outputs` into those by `sums`, in place.
+
+    Gives its derivative by a rectifier's slope.
+    """
+    by_slope = ZERO
+    if code == RECTIFIER:
+        for i in range(len(deltas)):
+            by_slope += deltas[i] * (ZERO if sums[i] > ZERO else sums[i])
+            deltas[i] *= ONE if sums[i] > ZERO else slope
+    elif code == SOFTMAX:
+        for start in range(0, len(deltas), width):
+            row, shares = deltas[start : start + width], outputs[start : start + width]
+            mean = ZERO
+            for j in range(width):
+                mean += row[j] * shares[j]
+            for j in range(width):
+                row[j] = shares[j] * (row[j] - mean)
+    else:
+        # Each derivative is a polynomial of the output o: 1 - o², o - o², or o.
+        constant, linear = (ONE, ZERO) if code == TANH else (ZERO, ONE)
+        quadratic = ZERO if code == EXPONENTIAL else ONE
+        for i in range(len(deltas)):
+            deltas[i] *= constant + outputs[i] * (linear - quadratic * outputs[i])
+    return by_slope
