@@ -5,7 +5,7 @@ from sevenfold.tables.columns import Column
 from sevenfold.tables.encoding import DenseEncoder
 from sevenfold.tables.frames import column_types
 from sevenfold.tables.inference import as_frame
-from sevenfold.tables.names import find_column, row_label
+from sevenfold.tables.names import find_column, row_label, row_numbers
 from sevenfold.tables.reading import read_chunks, read_table
 from sevenfold.tables.schema import Schema
 from sevenfold.tables.stored import read_as
@@ -24,5 +24,6 @@ __all__ = [
     "read_chunks",
     "read_table",
     "row_label",
+    "row_numbers",
     "write_csv",
 ]

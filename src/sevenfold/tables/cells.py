@@ -91,6 +91,11 @@ def among(texts: Sequence[str], wanted: frozenset[str]) -> Array:
     return np.fromiter(map(wanted.__contains__, texts), dtype=bool, count=len(texts))
 
 
+def shape_of(text: str) -> str:
+    """One text tidied and folded, with its digits as nines."""
+    return _fold(_visible(text)).strip().translate(_DIGITS_AS_NINES)
+
+
 def by_shape(texts: Sequence[str]) -> Iterator[tuple[str, Array]]:
     """Each text with its digits as nines, and the positions of the texts of that shape.
 

@@ -112,7 +112,11 @@ def read_column(cells: Cells) -> Readings | None:
 
 def whole_if_possible(values: Array) -> Array:
     """Integers if every value is one."""
-    if len(values) and (np.abs(values[:64]) % 1 == 0).all() and np.abs(values).max() < 2**53:
+    if (
+        len(values)
+        and (values[:64] == np.floor(values[:64])).all()
+        and np.abs(values).max() < 2**53
+    ):
         whole = values.astype(np.int64)
         return whole if (whole == values).all() else values
     return values

@@ -5,7 +5,8 @@ from sevenfold.core.errors import InputError
 MAX_COLUMNS = 100_000
 MAX_CLASSES = 1_000
 MAX_CELL_CHARACTERS = 1_000_000
-MAX_LINE_BYTES = 32 * 2**20
+MAX_LINE_BYTES = 16 * 2**20
+FREE_CELLS = 10_000_000
 # A packed file may unpack to this size, or to this multiple of its own size if that is more.
 FREE_UNPACKED_BYTES = 256 * 2**20
 MAX_UNPACKED_RATIO = 100
@@ -22,6 +23,23 @@ def long_cell(where: str) -> InputError:
     return InputError(
         f"A cell in {where} is longer than the limit of {MAX_CELL_CHARACTERS:,} characters"
     )
+
+
+def long_line() -> InputError:
+    """The error for a line that is too long."""
+    return InputError(
+        f"A line is longer than the limit of {MAX_LINE_BYTES // 2**20} MB; a cell may have "
+        f"{MAX_CELL_CHARACTERS:,} characters"
+    )
+
+
+def check_cells(cells: int, file_bytes: int) -> None:
+    """Refuse a table that is nearly all empty cells, which the file omits but memory holds."""
+    if cells > max(FREE_CELLS, 2 * file_bytes):
+        raise InputError(
+            f"The table spans {cells:,} cells, nearly all empty, and the limit for those is "
+            f"{FREE_CELLS:,}; look for a stray value far from the table"
+        )
 
 
 def check_unpacked(unpacked_bytes: int, packed_bytes: int) -> None:

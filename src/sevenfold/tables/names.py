@@ -9,6 +9,7 @@ import numpy as np
 import pandas as pd
 
 from sevenfold.core.errors import InputError
+from sevenfold.core.types import Array
 from sevenfold.tables.cells import as_text, keys, quoted, tidy
 
 _NAMES_LISTED = 8
@@ -84,17 +85,31 @@ def find_column(table: pd.DataFrame | Sequence[str], name: Any) -> str:
     return names[position]
 
 
-def note_skipped_rows(frame: pd.DataFrame, skipped: Iterable[int]) -> None:
-    """Record which rows of the file, counted from 1, are not rows of `frame`."""
-    # As text, because pandas copies `attrs` deeply in every operation.
-    frame.attrs["skipped_rows"] = " ".join(map(str, sorted(skipped)))
+def note_row_numbers(frame: pd.DataFrame, numbers: Array) -> None:
+    """Record the ascending numbers that the rows of `frame` have in their file."""
+    jumps = np.flatnonzero(np.diff(numbers, prepend=-1) != 1)
+    # Pairs of position and number, as text because pandas copies `attrs` deeply all the time.
+    pairs = np.column_stack([jumps, numbers[jumps]]).ravel().tolist()
+    frame.attrs["row_numbers"] = " ".join(map(str, pairs))
+
+
+def _is_from_file(frame: pd.DataFrame) -> bool:
+    return "row_numbers" in frame.attrs and frame.index.dtype.kind == "i"
+
+
+def row_numbers(frame: pd.DataFrame, positions: Any) -> Array:
+    """The numbers that a spreadsheet shows for these rows; without a file, they count from 1."""
+    if not _is_from_file(frame):
+        return np.asarray(positions) + 1
+    labels = frame.index.to_numpy()[positions]
+    jumps, numbers = np.array(frame.attrs["row_numbers"].split(), dtype=np.int64).reshape(-1, 2).T
+    run = np.searchsorted(jumps, labels, side="right") - 1
+    return numbers[run] + labels - jumps[run]
 
 
 def row_label(frame: pd.DataFrame, position: int) -> str:
-    """A row as its user knows it: the number that a spreadsheet shows, or else its index."""
+    """A row as its user knows it: by its number in the file, or else by its index."""
+    if _is_from_file(frame):
+        return f"row {row_numbers(frame, position)}"
     label = frame.index[position]
-    if "skipped_rows" not in frame.attrs or not isinstance(label, int | np.integer):
-        return f"row {quoted(label) if isinstance(label, str) else label}"
-    skipped = np.array(frame.attrs["skipped_rows"].split(), dtype=np.int64)
-    rows_before = skipped - 1 - np.arange(len(skipped))
-    return f"row {label + 1 + np.searchsorted(rows_before, label, side='right')}"
+    return f"row {quoted(label) if isinstance(label, str) else label}"

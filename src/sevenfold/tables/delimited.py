@@ -1,0 +1,212 @@
+"""Text files. A sample decides the layout and which columns pandas may parse as numbers."""
+
+import codecs
+import csv
+import re
+import warnings
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from itertools import zip_longest
+from typing import IO, Any
+
+import numpy as np
+import pandas as pd
+
+from sevenfold.core.errors import InputError
+from sevenfold.tables import limits
+from sevenfold.tables.body import too_many_cells
+from sevenfold.tables.cells import Cells, as_objects
+from sevenfold.tables.dates import read_dates
+from sevenfold.tables.layout import find_layout, is_blank, is_remark
+from sevenfold.tables.numbers import read_numbers
+from sevenfold.tables.readings import agreed
+from sevenfold.tables.separators import SPACES, check_width, find_separator, split_lines
+from sevenfold.tables.sources import BLOCK_BYTES, blocks, size_of, wrong_encoding
+
+_LINES_SAMPLED = 12
+_CELLS_AS_EVIDENCE = 20_000
+_GAPS = ("", "NA", "NaN", "nan", "?", "N/A", "n/a", "null", "NULL", "None", "#N/A", "-", ".")
+_GAP = "|".join(map(re.escape, _GAPS))
+# Columns that pandas reads as `read_numbers` would: no codes such as 007, no grouped digits.
+_PLAIN = {
+    mark: re.compile(rf"(?:(?:[-+]?{number}(?:[eE][-+]?\d+)? *|{_GAP})\n)*+", re.ASCII)
+    for mark, number in (
+        (".", r"(?:\d*\.\d++|0|[1-9]\d{0,14}+)"),
+        (",", r"(?:\d*,\d++|0|[1-9]\d{0,14}+)"),
+        (None, r"(?:0|[1-9]\d{0,14}+)"),
+    )
+}
+_LINE = re.compile(rb"[^\r\n]*")
+
+
+def _last_break(block: bytes, end: int | None = None) -> int:
+    return max(block.rfind(b"\n", 0, end), block.rfind(b"\r", 0, end))
+
+
+def _first_lines(file: IO[bytes]) -> list[bytes]:
+    """At least one block of whole lines, and more of them if the lines are long."""
+    head, breaks = bytearray(), 0
+    for block in blocks(file):
+        head += block
+        breaks += max(block.count(b"\n"), block.count(b"\r"))
+        if breaks > _LINES_SAMPLED or len(head) > 2 * limits.MAX_LINE_BYTES:
+            break
+    lines = bytes(head).splitlines(keepends=True)
+    if not file.read(1):
+        return lines
+    if len(lines[-1]) > limits.MAX_LINE_BYTES:
+        check_width(lines[-1].decode(errors="replace"))
+        raise limits.long_line()
+    return lines[:-1]
+
+
+class DelimitedFile:
+    """A UTF-8 file of separated values."""
+
+    def __init__(self, file: IO[bytes], separator: str | None) -> None:
+        self.file, self.size = file, size_of(file)
+        offset = len(codecs.BOM_UTF8) * (file.read(3) == codecs.BOM_UTF8)
+        file.seek(offset)
+        with self._explained(0):
+            encoded = _first_lines(file)
+            self.is_sampled_whole = offset + sum(map(len, encoded)) == self.size
+            lines = [line.decode() for line in encoded]
+        for line in lines:
+            check_width(line)
+        if lines and (declared := re.fullmatch(r'"?sep=(.)"?[\s,;]*', lines[0], re.IGNORECASE)):
+            separator, lines[0] = separator or declared[1], "\n"
+        self.separator = separator or find_separator(lines)
+        rows, ends = self._split(lines)
+        self.layout = find_layout(rows)
+        self.offset = offset + sum(map(len, encoded[: ends[self.layout.start]]))
+        self.sample = (
+            rows[self.layout.start : None if self.is_sampled_whole else -1]
+            or rows[self.layout.start :]
+        )
+        self.width = max(self.layout.width, *map(len, self.sample + self._last_rows()), 1)
+        self._note_short_rows()
+        self.sample += self._scan()
+
+    def _split(self, lines: list[str]) -> tuple[list[list[str]], list[int]]:
+        """The rows, and the number of lines before each; a quoted cell may span several."""
+        reader, rows, ends = split_lines(lines, self.separator), [], [0]
+        try:
+            for row in reader:
+                rows.append(row)
+                ends.append(reader.line_num)
+        except csv.Error:
+            raise limits.long_cell(f"row {len(rows) + 1}") from None
+        return rows, ends
+
+    def _split_loosely(self, lines: Sequence[bytes]) -> list[list[str]]:
+        """Lines from the middle of the file, which may lie inside a quoted cell."""
+        texts = ([line.decode(errors="replace")] for line in lines)
+        return [row for text in texts for row in split_lines(text, self.separator)]
+
+    def _last_rows(self) -> list[list[str]]:
+        self.file.seek(max(self.offset, self.size - 2_000))
+        return (
+            [] if self.is_sampled_whole else self._split_loosely(self.file.read().splitlines()[1:])
+        )
+
+    def _note_short_rows(self) -> None:
+        for number, row in enumerate(self.sample, self.layout.start + 1):
+            if 1 < len(row) <= self.layout.columns[-1] and not (
+                is_remark(row) or all(map(is_blank, row))
+            ):
+                self.layout.notes.append(
+                    f"Rows with too few cells end in gaps; the first is row {number}."
+                )
+                return
+
+    def _scan(self) -> list[list[str]]:
+        """Check the limits over the whole file, and collect rows with codes such as 007."""
+        self.file.seek(self.offset)
+        found, lines, unbroken = [], 0, 0
+        for block in blocks(self.file):
+            last = _last_break(block)
+            unbroken = unbroken + len(block) if last < 0 else len(block) - last
+            if unbroken > limits.MAX_LINE_BYTES:
+                raise limits.long_line()
+            codes = np.frombuffer(block, dtype=np.uint8)
+            lines += np.count_nonzero(codes == block[last]) if last >= 0 else 0
+            opens_cell = (codes[:-2] <= ord('"')) | (codes[:-2] == ord(self.separator))
+            padded = opens_cell & (codes[1:-1] == ord("0")) & (codes[2:] - ord("0") < 10)
+            if padded.any() and not self.is_sampled_whole:
+                start = _last_break(block, int(padded.argmax()) + 1) + 1
+                found += _LINE.findall(block, start, start + BLOCK_BYTES // 16)[:1]
+        limits.check_cells(lines * self.width, self.size)
+        return [row for row in self._split_loosely(found) if len(row) >= len(self.layout.columns)]
+
+    def _sample_columns(self) -> list[tuple[str, ...]]:
+        columns = list(zip_longest(*self.sample, fillvalue=""))
+        return columns + [("",)] * (self.width - len(columns))
+
+    def conventions(self) -> dict[str, set[str]]:
+        """The decimal marks and date orders that the sample shows."""
+        columns = self._sample_columns()
+        step = 1 + len(columns) * len(self.sample) // _CELLS_AS_EVIDENCE
+        chosen = [columns[at] for at in sorted(self.layout.value_columns)]
+        cells = Cells(as_objects([cell for column in chosen for cell in column[::step]]))
+        return {"decimal": read_numbers(cells).evidence(), "dates": read_dates(cells).evidence()}
+
+    def as_typed(self, rows: int) -> Iterator[pd.DataFrame]:
+        """Pieces whose cells are all text."""
+        first = self.layout.start + 1
+        with (
+            self._explained(first),
+            self._read(dtype=object, na_filter=False, chunksize=rows) as pieces,
+        ):
+            for piece in pieces:
+                yield piece.set_axis(piece.index + first)
+
+    def with_numbers(self, decimal: str | None, evidence: set[str]) -> pd.DataFrame:
+        """All rows, with the columns of plain numbers parsed and the others left as text."""
+        mark = decimal or agreed(evidence)
+        if not mark and not evidence and self.separator != ";":
+            mark = "."
+        if mark == self.separator:
+            mark = None
+        dtypes: dict[int, Any] = {}
+        for at, column in enumerate(self._sample_columns()):
+            if not (_PLAIN[mark].fullmatch("\n".join(column) + "\n") and any(column)):
+                repeats = len(set(column)) <= len(column) / 2 and not self.is_sampled_whole
+                dtypes[at] = "category" if repeats else object
+        gaps = {at: _GAPS for at in range(self.width) if at not in dtypes} if dtypes else _GAPS
+        first = self.layout.start + 1
+        with self._explained(first), warnings.catch_warnings():
+            # A late word in a column of numbers gives a mixed column, which is read like any other.
+            warnings.simplefilter("ignore", pd.errors.DtypeWarning)
+            frame = self._read(dtype=dtypes or None, na_values=gaps, decimal=mark or ".")
+        return frame.set_axis(frame.index + first)
+
+    def _read(self, **options: Any) -> Any:
+        self.file.seek(self.offset)
+        return pd.read_csv(
+            self.file,
+            sep=r"\s+" if self.separator == SPACES else self.separator,
+            header=None,
+            names=range(self.width),
+            index_col=False,
+            skip_blank_lines=False,
+            skipinitialspace=True,
+            keep_default_na=False,
+            **options,
+        )
+
+    @contextmanager
+    def _explained(self, first_row: int) -> Iterator[None]:
+        """Turn the parser's complaints into messages with the file's own row numbers."""
+        try:
+            yield
+        except UnicodeDecodeError:
+            raise wrong_encoding("utf-8") from None
+        except pd.errors.ParserError as error:
+            if long := re.search(r"fields in line (\d+)", str(error)):
+                raise too_many_cells(
+                    first_row + int(long[1]) - 1, len(self.layout.columns)
+                ) from None
+            if quote := re.search(r"inside string starting at row (\d+)", str(error)):
+                row = first_row + int(quote[1])
+                raise InputError(f"Row {row} opens a quotation mark that is never closed") from None
+            raise InputError(f"The file is not a readable table: {str(error).strip()}") from None

@@ -1,0 +1,43 @@
+"""Parquet files, through the optional pyarrow."""
+
+from collections.abc import Iterator
+from typing import IO
+
+import numpy as np
+import pandas as pd
+
+from sevenfold.core.errors import InputError
+from sevenfold.tables import limits
+from sevenfold.tables.names import note_row_numbers, unique_names
+from sevenfold.tables.sources import size_of
+
+
+def parquet_frames(file: IO[bytes], rows: int | None) -> Iterator[pd.DataFrame]:
+    """The file in pieces of `rows` rows, or in one piece."""
+    try:
+        import pyarrow
+        import pyarrow.parquet
+    except ImportError:
+        raise InputError(
+            "Reading Parquet needs an extra: pip install 'sevenfold[parquet]'"
+        ) from None
+    size, first = size_of(file), 1
+    try:
+        table = pyarrow.parquet.ParquetFile(file)
+        about = table.metadata
+        limits.check_columns(about.num_columns)
+        stated = sum(about.row_group(at).total_byte_size for at in range(about.num_row_groups))
+        limits.check_unpacked(max(stated, about.num_rows * about.num_columns), size)
+        if not about.num_rows:
+            raise InputError("The table has column names but no rows")
+        for piece in table.iter_batches(rows) if rows else [table.read()]:
+            frame = piece.to_pandas()
+            unnamed = not any(frame.index.names)
+            frame = frame.reset_index(drop=unnamed, allow_duplicates=True)
+            frame.columns, frame.attrs = unique_names(frame.columns), {"notes": []}
+            note_row_numbers(frame, np.arange(first, first + len(frame)))
+            first += len(frame)
+            yield frame
+    except (pyarrow.ArrowException, OSError) as error:
+        reason = " ".join(str(error).split())
+        raise InputError(f"The Parquet file is damaged ({reason})") from None
