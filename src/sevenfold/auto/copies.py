@@ -7,8 +7,10 @@ from sevenfold.auto.survey import Survey, column_blocks, spread_out
 from sevenfold.core.types import Array
 
 _COLUMNS_JUDGED = 32
+_FEW_LEVELS = 10
+_FEW_COMBINATIONS = 30
 # Related columns coincide more often than the estimate of chance says.
-_MARGIN_OVER_CHANCE = 4
+_MARGIN = 4
 
 
 def find_copies(survey: Survey, columns: Array, y: Array) -> Array | None:
@@ -21,14 +23,15 @@ def find_copies(survey: Survey, columns: Array, y: Array) -> Array | None:
     features = np.zeros(survey.n_rows, np.uint64)
     for block in column_blocks(len(columns), survey.n_rows):
         features += _hashes(survey.values[columns[block]], columns[block]).sum(axis=0)
-    if _equal_pairs(features) == 0:
+    n_different = len(pd.unique(features))
+    discrete = (survey.whole & (survey.distinct <= _FEW_LEVELS))[columns].all()
+    if n_different == survey.n_rows or (discrete and n_different <= _FEW_COMBINATIONS):
         return None
     judged = [(survey.values[column], column) for column in spread_out(columns, _COLUMNS_JUDGED)]
     target = (y, len(survey.names))
     for rows, parts in ((features, judged), (features + _hashes(*target), [*judged, target])):
         units = _units(rows)
-        kept = np.bincount(units)[units] > 1
-        if kept.any() and not _equal_by_chance(rows, units, parts):
+        if units.max() + 1 < len(units) and not _equal_by_chance(rows, units, parts):
             return units
     return None
 
@@ -41,9 +44,10 @@ def _hashes(values: Array, column: Array | int) -> Array:
     return pd.util.hash_array(salted.ravel()).reshape(values.shape)
 
 
-def _equal_pairs(keys: Array) -> float:
+def _matches(keys: Array) -> Array:
+    """Two counts: pairs of equal keys suit a crowded table, surplus keys a sparse one."""
     sizes = np.unique(keys, return_counts=True)[1]
-    return float(sizes @ (sizes - 1) / 2)
+    return np.array([sizes @ (sizes - 1) / 2, len(keys) - len(sizes)])
 
 
 def _units(hashes: Array) -> Array:
@@ -57,14 +61,19 @@ def _units(hashes: Array) -> Array:
 def _equal_by_chance(hashes: Array, units: Array, parts: list[tuple[Array, int]]) -> bool:
     """Where rows are equal by chance, many more differ in just one column; not so among copies.
 
-    If two cells of a column agree with probability q, every pair of rows that differs only there
-    stands for q / (1 - q) pairs that agree by chance.
+    If two cells of a column agree with probability q, every match that appears when the column is
+    taken out stands for q / (1 - q) matches by chance. Where related columns crowd the rows into
+    a corner, that is too few; but then the repeated rows are the ones with near twins.
     """
     all_pairs = len(hashes) * (len(hashes) - 1) / 2
-    equal = _equal_pairs(hashes)
+    equal = _matches(hashes)
+    _, first, sizes = np.unique(hashes, return_index=True, return_counts=True)
+    has_near_twin = np.zeros(len(first), bool)
     by_chance = []
     for values, column in parts:
         cells = _hashes(values, column)
-        agree = min(_equal_pairs(cells) / all_pairs, 0.9)
-        by_chance.append((_equal_pairs(hashes - cells) - equal) * agree / (1 - agree))
-    return bool(_equal_pairs(units) < _MARGIN_OVER_CHANCE * np.mean(by_chance))
+        agree = min(_matches(cells)[0] / all_pairs, 0.9)
+        by_chance.append((_matches(hashes - cells) - equal) * agree / (1 - agree))
+        has_near_twin |= pd.Index((hashes - cells)[first]).duplicated(keep=False)
+    crowded = np.mean(sizes > 1) < 0.8 and has_near_twin[sizes > 1].mean() >= 0.5
+    return bool(crowded or (_matches(units) < _MARGIN * np.mean(by_chance, axis=0)).any())

@@ -1,6 +1,7 @@
 """What a column's name suggests. A hint moves the bar for evidence; it never decides alone."""
 
 import re
+from functools import lru_cache
 from typing import Literal
 
 Hint = Literal["subject", "identifier", "time", "birth", "category", "none"]
@@ -38,6 +39,11 @@ def name_hint(name: str) -> Hint:
     >>> [name_hint(name) for name in ("PatientID", "patient_age", "order no", "store_id")]
     ['subject', 'none', 'identifier', 'category']
     """
+    return _hint(name.rstrip("0123456789"))  # the columns of a wide table share a stem
+
+
+@lru_cache(maxsize=1024)
+def _hint(name: str) -> Hint:
     words = [word.lower() for word in re.findall(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+", name)]
     if not words:
         return "none"

@@ -64,8 +64,9 @@ def _axis_of(survey: Survey, column: int, is_counter: bool) -> Axis | None:
             return Axis.PLAIN if in_order or panel_keys(survey, column) else None
         low, high = np.nanmin(values), np.nanmax(values)
         stamps = any(first <= low and high <= last for first, last in _EPOCH_RANGES)
-        plain = is_counter or stamps or in_order or panel_keys(survey, column)
-        return Axis.PLAIN if plain else Axis.POSSIBLE
+        if is_counter or stamps or in_order or panel_keys(survey, column):
+            return Axis.PLAIN
+        return Axis.POSSIBLE if 2 * n_moments > survey.n_rows else None
     if kind != "number" or not survey.whole[column]:
         return None
     if is_counter:
@@ -99,11 +100,14 @@ def find_timeline(
     survey: Survey,
     usable: Array,
     counters: list[int],
-    subject: int | None,
+    units: Array | None,
     y: Array,
     classify: bool,
 ) -> Timeline | None:
-    """The time order that the target depends on, if there is one."""
+    """The time order that the target depends on, if there is one.
+
+    `units` numbers the rows that resemble each other in any order: copies, or one subject's.
+    """
     if survey.n_rows < 2 * _FEWEST_MOMENTS:
         return None
     axes: list[tuple[Axis, int | None]] = [*time_axes(survey, counters), (Axis.ROW_ORDER, None)]
@@ -111,42 +115,50 @@ def find_timeline(
     for axis, column in axes:
         if axis == Axis.ROW_ORDER and classify:
             continue
-        line = best_timeline(survey, column, y)
-        order = line.order()
-        n_series = line.series.max() + 1
-        if subject is not None and line.keys and len(order) < _LONG_SERIES * n_series:
-            line = timeline_of(survey, column)
-            order, n_series = line.order(), 1
-        if classify and count_runs(y[order]) <= max(2 * y.max() + 2, n_series):
-            continue  # merely sorted by class
+        line, order = _steps(survey, best_timeline(survey, column, y), units)
+        if classify and _sorted_by_class(y, line, order):
+            continue
         others = spread_out(usable[usable != column], _MOST_COVARIATES)
-        # A subject's rows resemble each other in any order, so only steps between subjects count.
-        apart = None if subject is None or line.keys else survey.values[subject]
         if axis == Axis.PLAIN:
-            if _has_order_effect(survey, others, scores, line, order, apart):
+            if _has_order_effect(survey, others, scores, line, order):
                 return line
-        elif _wanders(survey, others, scores, line, order, apart, _LEAST_MEMORY[axis]):
+        elif _wanders(survey, others, scores, line, order, _LEAST_MEMORY[axis]):
             return line
     return None
 
 
+def _steps(survey: Survey, line: Timeline, units: Array | None) -> tuple[Timeline, Array]:
+    """The rows in time order, but one of each unit unless the units are the series."""
+    n_series = line.series.max() + 1
+    if units is not None and survey.n_rows < _LONG_SERIES * n_series:
+        line, n_series = timeline_of(survey, line.column), 1
+    order = line.order()
+    if units is None or units.max() < 1.2 * n_series:
+        return line, order
+    return line, order[np.sort(np.unique(units[order], return_index=True)[1])]
+
+
+def _sorted_by_class(y: Array, line: Timeline, order: Array) -> bool:
+    """Whether each class forms a block, or two where two sorted tables were joined."""
+    by_moment = order[np.argsort(line.moment[order], kind="stable")]
+    return count_runs(y[by_moment]) <= 2 * (y.max() + 1)
+
+
 def _has_order_effect(
-    survey: Survey, others: Array, scores: Array, line: Timeline, order: Array, apart: Array | None
+    survey: Survey, others: Array, scores: Array, line: Timeline, order: Array
 ) -> bool:
     """Whether the target, or what the other columns leave of it, has memory or drifts."""
     covariates = _covariates(survey, others, scores)
     residuals = _residuals(scores, covariates, line.series)
     for values in (scores, residuals):
-        memory, errors = _memory(values, line, order, apart)
+        memory, errors = _memory(values, line, order)
         if memory >= _LEAST_MEMORY[Axis.PLAIN] and errors >= _CERTAIN:
             return True
-    if apart is not None:
-        return False
     # A changing level shows in the residuals, a changing slope in their product with the column.
     period = line.moment[order] * _PERIODS // (line.moment.max() + 1)
-    changing = [residuals, *(residuals * covariate for covariate in covariates[:3])]
+    changing = [residuals, *(residuals * covariate for covariate in covariates)]
     share = max(_explained_share(values[order], period) for values in changing)
-    return bool(share >= 0.04 and chdtrc(_PERIODS - 1, share * len(order)) < 5e-5)
+    return bool(share >= 0.04 and chdtrc(_PERIODS - 1, share * len(order)) < 2e-5)
 
 
 def _wanders(
@@ -155,11 +167,10 @@ def _wanders(
     scores: Array,
     line: Timeline,
     order: Array,
-    apart: Array | None,
     least: float,
 ) -> bool:
     """Whether the target has memory that no sorting of the table and no smooth curve explains."""
-    memory, errors = _memory(scores, line, order, apart)
+    memory, errors = _memory(scores, line, order)
     if memory < least or errors < _CERTAIN:
         return False
     steps = np.sign(np.diff(scores[order]))
@@ -176,8 +187,8 @@ def _wanders(
     place = line.moment / line.moment.max() - 0.5
     curve = [place, place**2, place**3]
     residuals = _residuals(scores, [*_covariates(survey, others, scores), *curve], blocks)
-    memory, errors = _memory(residuals, line, order, apart)
-    return memory >= least - 0.1 and errors >= _CERTAIN
+    memory, errors = _memory(residuals, line, order)
+    return memory >= 0.6 * least and errors >= _CERTAIN
 
 
 def _centred(values: Array, blocks: Array) -> Array:
@@ -189,17 +200,13 @@ def _explained_share(values: Array, blocks: Array) -> float:
     return 1 - _centred(values, blocks).var() / total if total > 1e-12 else 0.0
 
 
-def _memory(
-    values: Array, line: Timeline, order: Array, apart: Array | None = None
-) -> tuple[float, float]:
+def _memory(values: Array, line: Timeline, order: Array) -> tuple[float, float]:
     """The correlation of successive values within a series, and its size in standard errors."""
     along = _centred(values, line.series)[order]
     steps = np.diff(line.series[order]) == 0
-    if apart is not None:
-        steps &= np.diff(apart[order]) != 0
     products = along[1:][steps] * along[:-1][steps]
     spread = (along[1:][steps] ** 2 + along[:-1][steps] ** 2).sum() / 2
-    if spread < 1e-9 * len(order):
+    if spread <= 1e-9 * len(order):
         return 0.0, 0.0
     # The second scale guards against two rows of a rare class that happen to be neighbours.
     scale = max(spread / np.sqrt(len(products)), np.sqrt(products @ products) / 1.5)

@@ -23,6 +23,7 @@ from sevenfold.tables.names import listed
 Choice = int | Literal["auto"] | None
 
 _FEWEST_UNITS = 3
+_FOUND_TIME = ", because the target depends on that order (--time none switches this off)"
 
 
 @dataclass(frozen=True)
@@ -50,15 +51,17 @@ def choose_design(
 
     `usable` are the columns that the model may see, `counters` those that number the rows.
     """
-    if forecasting or isinstance(time, int):
-        line = _asked_timeline(survey, counters, y, group, time)
-        return _forward(survey, line, "")
+    if forecasting and time == "auto":
+        time = _likeliest_time(survey, usable, counters, y, classify)
+    if time != "auto" and (forecasting or time is not None):
+        return _forward(survey, _asked_timeline(survey, y, group, time), "")
     copies = find_copies(survey, usable, y)
     subject, doubtful = group if isinstance(group, int) else None, list[int]()
     if group == "auto":
         subject, doubtful = _subjects_among_originals(survey, usable, y, copies)
     if time == "auto" and not isinstance(group, int):
-        found = find_timeline(survey, usable, counters, subject, y, classify)
+        units = copies if subject is None else survey.levels(subject)
+        found = find_timeline(survey, usable, counters, units, y, classify)
         if found:
             return _forward(survey, found, _FOUND_TIME)
     strata = y if classify else None
@@ -80,16 +83,15 @@ def choose_design(
     return Design(Plan("folds", copies, strata), None, None, notes)
 
 
-_FOUND_TIME = ", because the target depends on that order (--time none switches this off)"
+def _likeliest_time(
+    survey: Survey, usable: Array, counters: list[int], y: Array, classify: bool
+) -> int | None:
+    found = find_timeline(survey, usable, counters, None, y, classify)
+    plain = (column for axis, column in time_axes(survey, counters) if axis == Axis.PLAIN)
+    return found.column if found else next(plain, None)
 
 
-def _asked_timeline(
-    survey: Survey, counters: list[int], y: Array, group: Choice, time: Choice
-) -> Timeline:
-    column = None if time == "auto" else time
-    if time == "auto":
-        plain = (column for axis, column in time_axes(survey, counters) if axis == Axis.PLAIN)
-        column = next(plain, None)
+def _asked_timeline(survey: Survey, y: Array, group: Choice, column: int | None) -> Timeline:
     if column is not None and survey.distinct[column] < _FEWEST_UNITS:
         raise InputError(_too_few("time", survey, column))
     if group == "auto":

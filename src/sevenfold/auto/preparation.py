@@ -118,6 +118,7 @@ def prepare(
     if len(reasons) == len(names) and lags is None:
         why = "; ".join(f"{names[at]!r} is {reasons[at]}" for at in sorted(reasons)[:3])
         raise InputError(f"no column is left to predict from: {why}")
+    strong = screening.strong_across_units(survey, strong, truth, classify, design.plan.units)
     suspects = [*strong, *leaks] if lags is None else []
     warnings = _warnings([at for at in suspects if at not in reasons], design, names)
     notes = [*frame.attrs["notes"], *target.notes, *_left_out(reasons, names), *design.notes]

@@ -12,7 +12,7 @@ from sevenfold.auto.naming import name_hint
 from sevenfold.auto.survey import Survey, column_blocks, count_runs, is_monotone, rank_scores
 from sevenfold.core.types import Array
 
-COPY_OF_TARGET = "a copy of the target"
+_COPY_OF_TARGET = "a copy of the target"
 ROW_NUMBER = "a row number"
 
 _IDENTIFIER = "an identifier: nearly every row has its own value"
@@ -108,6 +108,17 @@ def leaks(
     return reasons, strong
 
 
+def strong_across_units(
+    survey: Survey, strong: list[int], y: Array, classify: bool, units: Array
+) -> list[int]:
+    """Those columns that do not owe their strength to copies or to the rows of one subject."""
+    rows = np.unique(units, return_index=True)[1]
+    if not strong or len(rows) == len(units) or y[rows].min() == y[rows].max():
+        return strong
+    copied, still = leaks(survey.of_rows(rows), np.array(strong), y[rows], classify)
+    return sorted([*copied, *still])
+
+
 def _unexplained(values: Array, y: Array, classify: bool) -> tuple[Array, Array]:
     """How much the target differs between neighbours in each column's order; 1 is by chance.
 
@@ -148,17 +159,18 @@ def _restates_target(survey: Survey, column: int, y: Array, classify: bool) -> s
     if survey.types[column] == "date":
         mirrors = classify and sorts_target and is_monotone(values)
         return "only mirrors the order of a table that is sorted by class" if mirrors else ""
-    if sorts_target and survey.distinct[column] == n_values == count_runs(values[order]):
-        pairs = count_runs(values[order] + 1j * y[order])
-        if pairs == n_values:
-            return COPY_OF_TARGET
+    one_to_one = survey.distinct[column] == n_values == count_runs(values[order] + 1j * y[order])
+    if sorts_target and one_to_one and (classify or survey.labels[column]):
+        return _COPY_OF_TARGET
     if classify or survey.types[column] != "number":
         return ""
     correlation = np.corrcoef(values / np.abs(values).max(), y / np.abs(y).max())[0, 1]
     if abs(correlation) > 1 - 1e-9 and _beyond_chance(y, False, n_columns):
-        return COPY_OF_TARGET
+        return _COPY_OF_TARGET
+    if is_monotone(y) and abs(correlation) < 0.9999:
+        return ""  # two series that both only grow are in step too
     # Another unit, a logarithm and rounding all keep the order, which no noisy column does.
     rising = y * np.sign(correlation)
     in_step = (np.diff(rising[np.lexsort((rising, values))]) >= 0).all()
     fine_grained = min(survey.distinct[column], n_values) >= 10 and len(y) >= 30
-    return COPY_OF_TARGET if in_step and fine_grained else ""
+    return _COPY_OF_TARGET if in_step and fine_grained else ""

@@ -121,7 +121,7 @@ def _weigh(
     alike = _intraclass_correlation(scores, sizes, quantity=not named)
     others = alike[1:][witnesses != column]
     n_levels = int(survey.distinct[column])
-    dense = n_levels >= 0.6 * (levels[-1] - levels[0])
+    dense = n_levels >= 0.85 * (levels[-1] - levels[0])
     return _Evidence(
         column=column,
         hint=hint,

@@ -6,6 +6,7 @@ from itertools import combinations
 import numpy as np
 import pandas as pd
 
+from sevenfold.auto.naming import name_hint
 from sevenfold.auto.survey import Survey
 from sevenfold.core.types import Array
 
@@ -67,12 +68,13 @@ def _joint_levels(survey: Survey, columns: tuple[int, ...]) -> Array:
     return joint
 
 
-def possible_keys(survey: Survey, time: int | None) -> list[int]:
+def possible_keys(survey: Survey, time: int) -> list[int]:
     """Columns that could tell several series apart, labels first."""
     fitting = (survey.distinct >= 2) & (3 * survey.distinct <= survey.n_rows)
     labels = np.flatnonzero(fitting & survey.labels)[:_MOST_KEYS]
     numbers = np.flatnonzero(fitting & survey.counts)[:_MOST_KEYS]
-    return [column for column in [*labels.tolist(), *numbers.tolist()] if column != time]
+    columns = [*labels.tolist(), *numbers.tolist()]
+    return [at for at in columns if at != time and name_hint(survey.names[at]) != "time"]
 
 
 def panel_keys(survey: Survey, time: int) -> tuple[int, ...]:
