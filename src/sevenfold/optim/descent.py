@@ -3,7 +3,7 @@
 import math
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 
@@ -12,6 +12,8 @@ from sevenfold.core.types import Array, Seed
 from sevenfold.core.validation import check_choice, check_number, generator
 from sevenfold.optim.rules import RULES, Rule, make_rule, new_state, update
 from sevenfold.optim.steps import diverged, success_rule, usual_rate
+
+Evaluate: TypeAlias = Callable[[Array], tuple[float, Array]]
 
 SCHEDULES = ("constant", "success", "invscaling")
 SCIPY_METHODS = {"cg": "CG", "lbfgs": "L-BFGS-B"}
@@ -46,6 +48,20 @@ class Walk:
         update(self.rule, self.weights, gradient, self.state, self.steps, rate)
 
 
+def remembering(evaluate: Evaluate) -> Evaluate:
+    """`evaluate`, but a step from the weights just costed reuses the gradient found with it."""
+    last: dict[bytes, tuple[float, Array]] = {}
+
+    def remembered(weights: Array) -> tuple[float, Array]:
+        key = weights.tobytes()
+        if key not in last:
+            last.clear()
+            last[key] = evaluate(weights)
+        return last[key]
+
+    return remembered
+
+
 def descend(
     walk: Walk,
     make_pass: Callable[[Walk, float], None],
@@ -57,41 +73,56 @@ def descend(
     tol: float | None,
     safe: float | None = None,
 ) -> Minimum:
-    """Call `make_pass(walk, rate)` until the cost changes by less than `tol` of its whole fall.
+    """Call `make_pass(walk, rate)` until the cost is level, `max_iter` times at most.
 
+    Level is a change under `tol` times the cost, and under `tol` times its fall so far.
     `safe` is a step known to converge, to be suggested if this one does not.
     """
     check_choice("schedule", schedule, SCHEDULES)
     check_number("learning_rate", rate, above=0)
-    check_number("max_iter", max_iter, at_least=1, whole=True)
-    if tol is not None:
-        check_number("tol", tol, at_least=0)
-    rate, costs, level_passes = float(rate), [cost_of(walk.weights)], 0
-    if not math.isfinite(costs[0]):
-        raise InputError(f"The cost at the start is {costs[0]}, so there is no slope to descend")
+    _check_limits(max_iter, tol)
+    rate, costs, level_passes = float(rate), [_first_cost(cost_of(walk.weights))], 0
     ceiling = costs[0] + _RUNAWAY * (abs(costs[0]) or 1.0)
     with np.errstate(over="ignore", invalid="ignore"):  # reported below, with its cause
         for epoch in range(1, max_iter + 1):
             before = walk.weights.copy()
             make_pass(walk, rate / math.sqrt(epoch) if schedule == "invscaling" else rate)
             cost = cost_of(walk.weights)
+            level_passes = level_passes + 1 if _is_level(costs, cost, tol) else 0
             if schedule == "success":
                 rate = success_rule(rate, cost <= costs[-1])
                 if not cost <= costs[-1]:
                     # The memory goes too: the same momentum would carry the next step uphill.
                     walk.weights, walk.state, walk.steps = before, new_state(before), 0
-                    costs.append(costs[-1])
-                    continue
+                    cost = costs[-1]
             if not (-math.inf < cost < ceiling and np.isfinite(walk.weights).all()):
                 raise diverged(epoch, rate, safe)
-            level = tol is not None and abs(cost - costs[-1]) <= tol * (costs[0] - cost)
-            level_passes = level_passes + 1 if level else 0
             costs.append(cost)
             if level_passes == _PATIENCE:
                 break
-    if costs[-1] > costs[0] + abs(costs[0]) * 0.5 and costs[-1] == max(costs) and len(costs) > 2:
-        raise diverged(len(costs) - 1, rate, safe)  # slowly, but it is still climbing
+    if len(costs) > _PATIENCE and min(costs[-_PATIENCE:]) > costs[0] + 0.01 * abs(costs[0]):
+        raise diverged(len(costs) - 1, rate, safe)  # slowly, or into a swing that never settles
     return Minimum(walk.weights, np.array(costs), level_passes == _PATIENCE)
+
+
+def _is_level(costs: list[float], cost: float, tol: float | None) -> bool:
+    if tol is None:
+        return False
+    fall = costs[0] - min(cost, costs[-1])
+    # A cost that heads for zero is measured against a sliver of its fall instead.
+    return abs(cost - costs[-1]) <= tol * min(fall, abs(costs[-1]) + 1e-6 * fall)
+
+
+def _check_limits(max_iter: int, tol: float | None) -> None:
+    check_number("max_iter", max_iter, at_least=1, whole=True)
+    if tol is not None:
+        check_number("tol", tol, at_least=0)
+
+
+def _first_cost(cost: float) -> float:
+    if not math.isfinite(cost):
+        raise InputError(f"The cost at the start is {cost}, so there is no slope to descend")
+    return cost
 
 
 def minimize(
@@ -166,17 +197,14 @@ def minimize(
         return found._replace(weights=found.weights.reshape(shape))
 
     rng = generator(random_state)
-    gradients: dict[bytes, Array] = {}  # a full step reuses the gradient that came with the cost
+    on_all_rows = remembering(evaluate)
 
     def cost_of(flat: Array) -> float:
-        gradients.clear()
-        cost, gradients[flat.tobytes()] = evaluate(flat)
-        return cost
+        return on_all_rows(flat)[0]
 
     def make_pass(walk: Walk, rate: float) -> None:
         if n_rows is None or batch_size is None:
-            known = gradients.get(walk.weights.tobytes())
-            walk.step(evaluate(walk.weights)[1] if known is None else known, rate)
+            walk.step(on_all_rows(walk.weights)[1], rate)
             return
         for rows in np.split(rng.permutation(n_rows), range(batch_size, n_rows, batch_size)):
             walk.step(evaluate(walk.weights, rows)[1], rate)
@@ -191,19 +219,27 @@ def minimize(
 
 
 def minimize_with_scipy(
-    evaluate: Callable[[Array], tuple[float, Array]],
+    evaluate: Evaluate,
     start: Array,
     method: str,
     max_iter: int,
     tol: float | None,
+    on_step: Callable[[Array, float], bool] | None = None,
 ) -> Minimum:
-    """Conjugate gradients ("cg") or L-BFGS ("lbfgs") on flat float64 weights."""
+    """Conjugate gradients ("cg") or L-BFGS ("lbfgs") on flat float64 weights.
+
+    `on_step(weights, cost)` is called after each iteration, and ends the search by returning True.
+    """
     import scipy.optimize
 
-    check_number("max_iter", max_iter, at_least=1, whole=True)
-    costs = [evaluate(start)[0]]
-    if not math.isfinite(costs[0]):
-        raise InputError(f"The cost at the start is {costs[0]}, so there is no slope to descend")
+    _check_limits(max_iter, tol)
+    costs = [_first_cost(evaluate(start)[0])]
+
+    def record(intermediate_result: Any) -> None:  # SciPy goes by this parameter's name
+        costs.append(intermediate_result.fun)
+        if on_step is not None and on_step(intermediate_result.x, costs[-1]):
+            raise StopIteration
+
     result = scipy.optimize.minimize(
         evaluate,
         start,
@@ -211,7 +247,7 @@ def minimize_with_scipy(
         method=SCIPY_METHODS[method],
         tol=tol or 0.0,
         options={"maxiter": max_iter},
-        callback=lambda intermediate_result: costs.append(intermediate_result.fun),
+        callback=record,
     )
     if not (math.isfinite(result.fun) and np.isfinite(result.x).all()):
         raise InputError("The search ended at an infinite or undefined cost: is there a minimum?")

@@ -20,9 +20,9 @@ class DivergenceError(InputError):
 
 
 @inlined
-def success_rule(rate: float, succeeded: bool) -> float:
+def success_rule(rate: float, succeeded: bool, growth: float = GROWTH) -> float:
     """The next step size. The caller undoes a step that raised the cost."""
-    return rate * (GROWTH if succeeded else CUT)
+    return rate * (growth if succeeded else CUT)
 
 
 def largest_eigenvalue(X: Array, *, intercept: bool = True) -> float:

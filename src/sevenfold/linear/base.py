@@ -1,0 +1,110 @@
+"""What the linear estimators share: prediction from `coef_` and `intercept_`."""
+
+import math
+import warnings
+from collections.abc import Iterable
+from typing import Any
+
+import numpy as np
+from sklearn.base import BaseEstimator, ClassifierMixin
+from sklearn.exceptions import ConvergenceWarning
+
+from sevenfold.core.errors import InputError
+from sevenfold.core.paths import best_class
+from sevenfold.core.state import require, require_array
+from sevenfold.core.types import Array
+from sevenfold.core.validation import (
+    check_number,
+    class_codes,
+    fit_features,
+    predict_features,
+    row_weights,
+)
+from sevenfold.core.weights import class_weights
+
+
+def linear_scores(X: Array, coef: Array, intercept: Array) -> Array:
+    """A column of scores for each row of `coef`; a flat array if there is only one."""
+    scores = X @ (coef[0] if coef.shape[:-1] == (1,) else coef.T)
+    scores += intercept
+    return scores
+
+
+def checked_scores(estimator: Any, X: Any) -> Array:
+    """`linear_scores` of a fitted estimator for rows that have not been checked yet."""
+    # A gap or an infinity shows in the scores, which are far fewer to look through than X.
+    rows = predict_features(estimator, X, check_finite=False)
+    with np.errstate(invalid="ignore"):
+        scores = linear_scores(rows, estimator.coef_, estimator.intercept_)
+    if not math.isfinite(np.vdot(scores, scores)):
+        predict_features(estimator, X)
+    return scores
+
+
+def output_classes(n_classes: int) -> Array:
+    """The class that each output stands for: two classes need only one output."""
+    return np.arange(n_classes == 2, n_classes)
+
+
+def stacked(models: Iterable[tuple[Array, Array]]) -> tuple[Array, Array]:
+    """The coefficients and intercepts of separately fitted outputs, as those of one model."""
+    coefs, intercepts = zip(*models, strict=True)
+    return np.concatenate(coefs), np.concatenate(intercepts)
+
+
+def solver_tolerance(estimator: Any, default: float) -> float:
+    """The estimator's `tol` as a number, after checking it and `max_iter`."""
+    check_number("max_iter", estimator.max_iter, at_least=1, whole=True)
+    tol = default if estimator.tol in ("auto", None) else estimator.tol
+    check_number("tol", tol, at_least=0)
+    return max(tol, 1e-13)  # rounding error keeps a slope from getting any nearer to zero
+
+
+def warn_unconverged(estimator: Any) -> None:
+    message = (
+        f"{type(estimator).__name__} had not converged after max_iter={estimator.max_iter} "
+        "steps; raise max_iter or tol"
+    )
+    warnings.warn(message, ConvergenceWarning, stacklevel=2)
+
+
+class LinearClassifier(ClassifierMixin, BaseEstimator):
+    """A classifier with one linear score a class, or a single one for the second of two."""
+
+    class_weight: Any
+    classes_: Array
+    coef_: Array
+    intercept_: Array
+
+    def decision_function(self, X: Any) -> Array:
+        """Each row's score for each class; with two classes, for the second only."""
+        return checked_scores(self, X)
+
+    def predict(self, X: Any) -> Array:
+        """The class with the highest score."""
+        winners = best_class(self.decision_function(X))
+        return self.classes_[winners]
+
+    def check_state(self) -> None:
+        """Refuse loaded state whose parts do not fit together."""
+        require(len(self.classes_) >= 2, "classes_")
+        n_outputs = len(output_classes(len(self.classes_)))
+        require_array(self.coef_, "coef_", np.float64, n_outputs, self.n_features_in_)
+        require_array(self.intercept_, "intercept_", np.float64, n_outputs)
+
+    def _training_set(self, X: Any, y: Any, sample_weight: Any) -> tuple[Array, Array, Array]:
+        """The checked rows, their class codes and their weights. Sets `classes_`."""
+        X = fit_features(self, X)
+        self.classes_, codes = class_codes(y, len(X))
+        if len(self.classes_) < 2:
+            raise InputError(
+                f"y holds only one class ({self.classes_[0]}); two are needed"
+            )
+        return X, codes, self._weights(codes, sample_weight)
+
+    def _weights(self, codes: Array, sample_weight: Any) -> Array:
+        weights = row_weights(sample_weight, len(codes))
+        if self.class_weight is None:
+            return weights
+        by_class = class_weights(self.class_weight, self.classes_, codes, weights)
+        return row_weights(weights * by_class[codes], len(codes))

@@ -1,0 +1,190 @@
+"""Weighted least squares with a ridge, through the columns' or the rows' products."""
+
+from collections.abc import Sequence
+from functools import cached_property
+
+import numpy as np
+from scipy.linalg import solve_triangular
+
+from sevenfold.core.types import Array
+from sevenfold.linear.products import (
+    check_squarable,
+    cholesky,
+    cross_products,
+    shifted,
+    solve_factored,
+)
+
+_RANK_TOLERANCE = 1e-11  # a singular value under this share of the largest is rounding error
+_TRUSTED_EIGENVALUE = 1e-8  # likewise, for an eigenvalue of the products
+
+
+class LeastSquares:
+    """Minimise sum(weights * (Y - X coef' - intercept)^2) + alpha |coef|^2 for any alpha.
+
+    Y has a column a target, and every `coef` a row a target. The products of the columns, or of
+    the rows if those are fewer, are formed once. They square the condition number, so an
+    ill-conditioned problem is solved from the singular values of the rows instead.
+    """
+
+    def __init__(
+        self, X: Array, Y: Array, weights: Array, intercept: bool, n_jobs: int | None = 1
+    ) -> None:
+        self.X, self.Y, self.weights, self.has_intercept = X, Y, weights, intercept
+        self.is_wide = X.shape[1] >= len(X)
+        n_features = X.shape[1]
+        # Measuring from a row keeps huge offsets out of the sums and constant columns at zero.
+        anchor = weights.argmax()
+        means = np.concatenate((X[anchor], Y[anchor])) * bool(intercept)
+        self.x_mean, self.y_mean = means[:n_features], means[n_features:]
+        with np.errstate(over="ignore", invalid="ignore"):
+            if self.is_wide:
+                self._centre_rows()
+            else:
+                products = cross_products(X, means, weights, Y, n_jobs)
+                self.total_weight = float(products[-1, -1])
+                if intercept:
+                    shift = products[-1] / self.total_weight
+                    products -= shift[:, None] * products[-1]
+                    means += shift[:-1]
+                self.products = products[:n_features, :n_features]
+                self.right_side = products[:n_features, n_features:-1]
+                self.target_squares = products.diagonal()[n_features:-1]
+                self.column_squares = self.products.diagonal()
+            check_squarable(self.column_squares)
+            check_squarable(self.target_squares)
+
+    def _centre_rows(self) -> None:
+        self.total_weight = float(self.weights.sum())
+        self.rows = self._centred(self.X, self.x_mean)
+        self.right_side = self.targets = self._centred(self.Y, self.y_mean)
+        self.column_squares = np.einsum("ij,ij->j", self.rows, self.rows)
+        self.target_squares = np.einsum("ij,ij->j", self.targets, self.targets)
+
+    def _centred(self, values: Array, mean: Array) -> Array:
+        """The weighted deviations, while `mean` is moved from the anchor to the true mean."""
+        deviations = values - mean
+        if self.has_intercept:
+            shift = self.weights @ deviations / self.total_weight
+            deviations -= shift
+            mean += shift
+        if (self.weights != 1).any():
+            deviations *= np.sqrt(self.weights)[:, None]
+        return deviations
+
+    @cached_property
+    def rows(self) -> Array:
+        """X, centred and weighted."""
+        return (self.X - self.x_mean) * np.sqrt(self.weights)[:, None]
+
+    @cached_property
+    def targets(self) -> Array:
+        """Y, centred and weighted."""
+        return (self.Y - self.y_mean) * np.sqrt(self.weights)[:, None]
+
+    @cached_property
+    def products(self) -> Array:
+        """The matrix of the equations. Only a wide problem leaves it until it is needed."""
+        products = self.rows @ self.rows.T
+        if self.has_intercept:
+            # Centring leaves one direction empty. No target has a part in it, so fill it.
+            products += self._filler * self._mean_direction[:, None] * self._mean_direction
+        return products
+
+    @property
+    def _mean_direction(self) -> Array:
+        return np.sqrt(self.weights / self.total_weight)
+
+    @property
+    def _filler(self) -> float:
+        return float(self.column_squares.sum()) / len(self.X) or 1.0
+
+    def intercept(self, coef: Array) -> Array:
+        """The best intercepts to go with `coef`."""
+        return self.y_mean - coef @ self.x_mean
+
+    def solve(self, alpha: float) -> Array:
+        """The coefficients; the shortest ones, where many fit equally well."""
+        factor = self._factor(alpha)
+        if factor is None:
+            return self._from_singular_values(alpha)[0]
+        return self._coef(solve_factored(factor, self.right_side).T)
+
+    def path(self, alphas: Sequence[float]) -> Array:
+        """`solve` for each alpha, from one decomposition."""
+        values, vectors = np.linalg.eigh(self.products)
+        penalties = np.array(alphas, np.float64)
+        trusted = values[0] + penalties > _TRUSTED_EIGENVALUE * values[-1]
+        shrunk = (self.right_side.T @ vectors) / (values + penalties[trusted, None, None])
+        coefs = np.empty((len(alphas), self.Y.shape[1], self.X.shape[1]))
+        solved = self._coef(shrunk.reshape(-1, len(values)) @ vectors.T)
+        coefs[trusted] = solved.reshape(-1, *coefs.shape[1:])
+        for index in np.flatnonzero(~trusted):
+            coefs[index] = self.solve(alphas[index])
+        return coefs
+
+    def solve_positive(self, alpha: float) -> Array:
+        """The best coefficients that are not negative."""
+        from scipy.optimize import nnls
+
+        rows, targets = self._with_ridge_rows(alpha)
+        return np.array([nnls(rows, target)[0] for target in targets.T])
+
+    def left_out(self, alpha: float) -> Array:
+        """Each row's prediction by the fit to all other rows. The weights must all be 1."""
+        n_rows, factor = len(self.X), self._factor(alpha)
+        if factor is not None and self.is_wide:
+            inverse = solve_factored(factor, np.eye(n_rows))
+            diagonal = inverse.diagonal() - self.has_intercept / (n_rows * (self._filler + alpha))
+            return self.Y - inverse @ self.targets / diagonal[:, None]
+        if factor is None:
+            coef, leverage = self._from_singular_values(alpha)
+        else:
+            coef = solve_factored(factor, self.right_side).T
+            whitened = solve_triangular(factor, self.rows.T, lower=True, check_finite=False)
+            leverage = np.einsum("ij,ij->j", whitened, whitened)
+        freedom = 1 - leverage - self.has_intercept / n_rows
+        alone = freedom < 1e-7  # no other row shares a direction of these, so the formula is 0/0
+        residuals = self.targets - self.rows @ coef.T
+        predictions = self.Y - residuals / np.where(alone, 1.0, freedom)[:, None]
+        for row in np.flatnonzero(alone):
+            X, Y = np.delete(self.X, row, axis=0), np.delete(self.Y, row, axis=0)
+            others = LeastSquares(X, Y, self.weights[1:], self.has_intercept)
+            predictions[row] = others.solve(alpha) @ (self.X[row] - others.x_mean) + others.y_mean
+        return predictions
+
+    def _coef(self, solutions: Array) -> Array:
+        return solutions @ self.rows if self.is_wide else solutions
+
+    def _factor(self, alpha: float) -> Array | None:
+        # A constant column has an empty equation; any diagonal gives it the coefficient 0.
+        return cholesky(shifted(self.products, alpha + (self.products.diagonal() == 0)))
+
+    def _with_ridge_rows(self, alpha: float) -> tuple[Array, Array]:
+        if alpha == 0:
+            return self.rows, self.targets
+        n_features = self.X.shape[1]
+        rows = np.vstack((self.rows, np.sqrt(alpha) * np.eye(n_features)))
+        return rows, np.vstack((self.targets, np.zeros((n_features, self.Y.shape[1]))))
+
+    def _from_singular_values(self, alpha: float) -> tuple[Array, Array]:
+        """The coefficients, and each row's leverage."""
+        if self.is_wide:
+            left, values, right = np.linalg.svd(self.rows, full_matrices=False)
+            kept = values > _RANK_TOLERANCE * values[0]
+            left, values, right = left[:, kept], values[kept], right[kept]
+            filters = values / (values**2 + alpha)
+            return (self.targets.T @ left * filters) @ right, left**2 @ (filters * values)
+        # With columns of one length, what counts as collinear does not depend on their units.
+        lengths = np.sqrt(self.column_squares + alpha)
+        lengths[lengths == 0] = 1.0
+        rows, targets = self._with_ridge_rows(alpha)
+        left, values, right = np.linalg.svd(rows / lengths, full_matrices=False)
+        rank = np.count_nonzero(values > _RANK_TOLERANCE * values[0])
+        left = left[:, :rank]
+        coef = (targets.T @ left / values[:rank]) @ right[:rank] / lengths
+        if rank < len(values):  # shortest in the original units, not in the scaled ones
+            idle = np.where(np.abs(right[rank:]) > 1e-9, right[rank:], 0.0) / lengths
+            idle = np.linalg.qr(idle.T).Q
+            coef -= coef @ idle @ idle.T
+        return coef, np.einsum("ij,ij->i", left, left)[: len(self.X)]

@@ -1,0 +1,207 @@
+"""Gradient descent for linear models: on all rows, on mini-batches or row by row."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any, Literal, Self
+
+import numpy as np
+
+from sevenfold.core.jit import reduction
+from sevenfold.core.losses import logistic
+from sevenfold.core.types import Array, Seed
+from sevenfold.core.validation import check_number, generator
+from sevenfold.linear.objectives import LogLoss, Objective, spread_rows
+from sevenfold.optim.descent import Minimum, Walk, descend, minimize_with_scipy, remembering
+from sevenfold.optim.rules import RULES, Rule, make_rule, update
+from sevenfold.optim.steps import largest_eigenvalue, usual_rate
+
+DESCENT_SOLVERS = ("gd", "cg", *RULES)
+
+_STAGED_ROWS = 32
+_BATCH_STEPS_A_PASS = 10  # by default, a pass in small steps goes as far as this many full ones
+
+
+@reduction
+def _train_pass(
+    X: Array,
+    targets: Array,
+    shares: Array,
+    order: Array,
+    origin: Array,
+    gains: Array,
+    decay: Array,
+    is_log_loss: bool,
+    batch_size: int,
+    rule: Rule,
+    weights: Array,
+    state: Array,
+    step: int,
+    rate: float,
+    staged: Array,
+    slopes: Array,
+    gradient: Array,
+) -> int:
+    """One pass over the rows in `order`, as (x - origin) * gains; returns the new step count.
+
+    The last of `gains` is the input of the intercept. `targets` are class codes under the log loss.
+    """
+    n_rows, n_features, n_outputs = len(order), X.shape[1], len(slopes)
+    width, in_batch, per_row = n_features + 1, 0, 0.0
+    table, sums = weights.reshape(n_outputs, width), gradient.reshape(n_outputs, width)
+    for first in range(0, n_rows, len(staged)):
+        count = min(len(staged), n_rows - first)
+        # Fetching scattered rows together lets their cache misses overlap.
+        for i in range(count):
+            row = np.uintp(order[first + i])
+            for j in range(n_features):
+                staged[i, j] = (X[row, j] - origin[j]) * gains[j]
+            staged[i, n_features] = gains[n_features]
+            staged[i, width], staged[i, width + 1] = targets[row], shares[row]
+        for i in range(count):
+            target, highest = staged[i, width], -math.inf
+            for k in range(n_outputs):
+                score = 0.0
+                for j in range(width):
+                    score += staged[i, j] * table[k, j]
+                slopes[k] = score
+                highest = score if score > highest else highest
+            if n_outputs == 1:
+                slopes[0] = (logistic(slopes[0]) if is_log_loss else slopes[0]) - target
+            else:
+                total = 0.0
+                for k in range(n_outputs):
+                    slopes[k] = math.exp(slopes[k] - highest)
+                    total += slopes[k]
+                for k in range(n_outputs):
+                    slopes[k] = slopes[k] / total - (k == target)
+            if in_batch == 0:
+                per_row = n_rows / min(batch_size, n_rows - first - i)
+            for k in range(n_outputs):
+                slope = slopes[k] * staged[i, width + 1] * per_row
+                if in_batch == 0:
+                    for j in range(width):
+                        sums[k, j] = slope * staged[i, j] + decay[j] * table[k, j]
+                else:
+                    for j in range(width):
+                        sums[k, j] += slope * staged[i, j]
+            in_batch += 1
+            if in_batch == batch_size or first + i == n_rows - 1:
+                step, in_batch = step + 1, 0
+                update(rule, weights, gradient, state, step, rate)
+    return step
+
+
+@dataclass(frozen=True)
+class Descent:
+    """An estimator's settings for gradient descent."""
+
+    solver: str
+    learning_rate: float | None
+    schedule: str
+    batch_size: int | None
+    momentum: float
+    max_iter: int
+    tol: float | Literal["auto"] | None
+    random_state: Seed
+
+    @classmethod
+    def of(cls, estimator: Any) -> Self:
+        return cls(*(getattr(estimator, name) for name in cls.__annotations__))
+
+    def run(self, objective: Objective, targets: Array, l2: float) -> Minimum:
+        """Descend from zero on the objective plus l2 |coef|^2 / 2; weights in its own form."""
+        frame = _Frame(objective, l2, standardise=self.learning_rate is None)
+        evaluate, start = remembering(frame.evaluate), objective.per_weight(0.0, 0.0)
+        n_rows, batch_size = len(targets), self._rows_a_step(len(targets))
+        tol = (1e-10 if batch_size == n_rows else 1e-3) if self.tol == "auto" else self.tol
+        if self.solver == "cg":
+            found = minimize_with_scipy(evaluate, start, "cg", self.max_iter, tol)
+            return found._replace(weights=frame.to_objective(found.weights))
+
+        rule = make_rule("sgd" if self.solver == "gd" else self.solver, momentum=self.momentum)
+        rng = generator(self.random_state)
+        rows = objective.X, targets.astype(np.float64), objective.shares
+        settings = frame.origin, frame.gains, frame.decay, isinstance(objective, LogLoss)
+        staged = np.empty((_STAGED_ROWS, len(frame.gains) + 2))
+        scratch = staged, np.empty(objective.n_outputs), np.empty_like(start)
+
+        def make_pass(walk: Walk, rate: float) -> None:
+            if batch_size == n_rows:
+                walk.step(evaluate(walk.weights)[1], rate)
+                return
+            progress = rule, walk.weights, walk.state, walk.steps, rate
+            order = rng.permutation(n_rows)
+            walk.steps = _train_pass(*rows, order, *settings, batch_size, *progress, *scratch)
+
+        full_step, stable_step = frame.safe_steps(batch_size)
+        rate, schedule = self.learning_rate, self.schedule
+        if schedule == "auto":
+            schedule = "success" if rate is None else "constant"
+        if rate is None:
+            gentler = min(1.0, _BATCH_STEPS_A_PASS * batch_size / n_rows)
+            if self.solver in ("momentum", "nesterov") and batch_size < n_rows:
+                stable_step, gentler = (x * (1 - self.momentum) for x in (stable_step, gentler))
+            rate = usual_rate(rule, min(stable_step, gentler * full_step))
+        found = descend(
+            Walk.start(rule, start),
+            make_pass,
+            lambda weights: evaluate(weights)[0],
+            rate=rate,
+            schedule=schedule,
+            max_iter=self.max_iter,
+            tol=tol,
+            safe=stable_step,
+        )
+        return Minimum(frame.to_objective(found.weights), found.costs, found.converged or not tol)
+
+    def _rows_a_step(self, n_rows: int) -> int:
+        if self.batch_size is None or self.solver == "cg":
+            return 1 if self.solver == "sgd" else n_rows
+        check_number("batch_size", self.batch_size, at_least=1, whole=True)
+        return min(int(self.batch_size), n_rows)
+
+
+def total_curve(runs: Sequence[Minimum]) -> tuple[Array, int]:
+    """The summed cost curve of separately trained outputs, and the most passes of any."""
+    length = max(len(run.costs) for run in runs)
+    curves = [np.pad(run.costs, (0, length - len(run.costs)), "edge") for run in runs]
+    return np.sum(curves, axis=0), length - 1
+
+
+class _Frame:
+    """The coordinates that descent works in: the columns as given, or standardised."""
+
+    def __init__(self, objective: Objective, l2: float, standardise: bool) -> None:
+        self.objective = objective
+        self.origin = objective.origin if standardise else np.zeros_like(objective.origin)
+        # The penalty counts as spread, or it would make a narrow column the steepest of all.
+        spread = np.sqrt(objective.scale**2 + l2 / objective.steepest)
+        gains = 1 / spread if standardise else np.ones_like(spread)
+        self.gains = np.append(gains, float(objective.has_intercept))
+        self.decay = np.append(l2 * gains**2, 0.0)
+        self.offset = objective.origin - self.origin
+
+    def to_objective(self, weights: Array) -> Array:
+        table = weights.reshape(-1, len(self.gains)) * self.gains
+        table[:, -1] += table[:, :-1] @ self.offset
+        return table.ravel()
+
+    def evaluate(self, weights: Array) -> tuple[float, Array]:
+        loss, gradient = self.objective.evaluate(self.to_objective(weights))
+        table = gradient.reshape(-1, len(self.gains))
+        table[:, :-1] += table[:, -1:] * self.offset
+        pull = (weights.reshape(table.shape) * self.decay).ravel()
+        return loss + 0.5 * float(pull @ weights), (table * self.gains).ravel() + pull
+
+    def safe_steps(self, batch_size: int) -> tuple[float, float]:
+        """Safe steps on all rows and on `batch_size` of them, judged from a sample."""
+        objective, n_rows = self.objective, len(self.objective.X)
+        sample = spread_rows(n_rows)
+        X = objective.X[sample]
+        rows = np.column_stack((X - self.origin, np.ones(len(X)))) * self.gains
+        rows *= np.sqrt(objective.shares[sample] * n_rows)[:, None]
+        together = largest_eigenvalue(rows, intercept=False)
+        alone = np.einsum("ij,ij->i", rows, rows).max() * (1 / batch_size - 1 / n_rows)
+        steepest = (objective.steepest * together + self.decay.max()) or 1.0
+        return 1 / steepest, 1 / (steepest + objective.steepest * alone)
