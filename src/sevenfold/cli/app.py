@@ -11,6 +11,10 @@ from typing import Annotated
 import typer
 
 from sevenfold import __version__
+from sevenfold.cli.evaluate import evaluate
+from sevenfold.cli.fit import fit
+from sevenfold.cli.predict import predict
+from sevenfold.cli.show import show
 from sevenfold.core.errors import InputError
 from sevenfold.report.text import printable
 
@@ -22,9 +26,9 @@ app = typer.Typer(
     add_completion=False,
     rich_markup_mode=None,
     pretty_exceptions_enable=False,
-    context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
+    context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110},
 )
-for command in ():
+for command in (fit, predict, evaluate, show):
     app.command()(command)
 
 

@@ -1,7 +1,7 @@
 """The arguments and options that several commands share."""
 
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Literal
 
 from typer import Argument, Option
 
@@ -26,6 +26,22 @@ Sheet = Annotated[
 Encoding = Annotated[
     str | None,
     Option("--encoding", metavar="NAME", help="The text encoding, if it is detected wrongly."),
+]
+Separator = Annotated[
+    str | None,
+    Option(
+        "--separator", metavar="CHAR", help="What divides the cells, if it is detected wrongly."
+    ),
+]
+Decimal = Annotated[
+    Literal[".", ","] | None,
+    Option("--decimal", metavar=".|,", help="The decimal mark, where the table leaves it open."),
+]
+Dates = Annotated[
+    Literal["dmy", "mdy"] | None,
+    Option(
+        "--dates", metavar="dmy|mdy", help="Day or month first, where the table leaves it open."
+    ),
 ]
 OutFolder = Annotated[
     Path | None,

@@ -68,15 +68,16 @@ def _is_read_from(path: Path, source: str | Path) -> bool:
 
 
 def to_json(result: Mapping[str, Any]) -> str:
-    """Strict JSON: NumPy values become plain ones, and NaN and infinity become null."""
-    return json.dumps(_plain(result), indent=2, default=str) + "\n"
+    """A command's result as strict JSON."""
+    return json.dumps(plain(result), indent=2, default=str) + "\n"
 
 
-def _plain(value: Any) -> Any:
+def plain(value: Any) -> Any:
+    """NumPy values as Python's own, with None for NaN and infinity, which JSON lacks."""
     if hasattr(value, "tolist"):
         value = value.tolist()
     if isinstance(value, Mapping):
-        return {str(key): _plain(item) for key, item in value.items()}
+        return {str(key): plain(item) for key, item in value.items()}
     if isinstance(value, list | tuple):
-        return [_plain(item) for item in value]
+        return [plain(item) for item in value]
     return None if isinstance(value, float) and not math.isfinite(value) else value

@@ -30,16 +30,16 @@ def _console(*, stderr: bool = False) -> Console:
     return console
 
 
-def say(text: str = "", style: str = "") -> None:
+def say(text: str = "", style: str = "", *, unbroken: bool = False) -> None:
     """Print a paragraph. Only a terminal gets line breaks, so that logs can be searched."""
     console = _console()
-    console.print(Text(printable(text), style), soft_wrap=not console.is_terminal)
+    console.print(Text(printable(text), style), soft_wrap=unbroken or not console.is_terminal)
 
 
 def say_rows(
     rows: Iterable[Sequence[object]], header: Sequence[str] = (), *, numeric: Sequence[int] = ()
 ) -> None:
-    """Print aligned columns, those in `numeric` to the right. With no header, the first is a label."""
+    """Print aligned columns, `numeric` ones to the right. With no header, the first is a label."""
     cells = [[Text(printable(str(cell))) for cell in row] for row in rows]
     if not cells:
         return
@@ -57,10 +57,10 @@ def say_rows(
 
 
 @contextmanager
-def working(step: str) -> Iterator[Advance]:
+def working(step: str, *, bar: bool = True) -> Iterator[Advance]:
     """Show progress on standard error if that is a terminal, and say why a first run waits."""
     notice = threading.Timer(_PATIENCE_SECONDS, lambda: print(_WHY_WAITING, file=sys.stderr))
-    with _progress_bar(step) as advance, on_first_compile(notice.start):
+    with _progress_bar(step, bar) as advance, on_first_compile(notice.start):
         try:
             yield advance
         finally:
@@ -68,8 +68,8 @@ def working(step: str) -> Iterator[Advance]:
 
 
 @contextmanager
-def _progress_bar(step: str) -> Iterator[Advance]:
-    if not sys.stderr.isatty():
+def _progress_bar(step: str, wanted: bool) -> Iterator[Advance]:
+    if not (wanted and sys.stderr.isatty()):
         yield lambda step, done, total: None
         return
     from rich.progress import BarColumn, Progress, TextColumn, TimeElapsedColumn

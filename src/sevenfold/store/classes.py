@@ -18,7 +18,7 @@ def records_of(package: str) -> tuple[type, ...]:
 
 @cache
 def class_named(name: str) -> type | None:
-    """The public estimator or listed record of this name. Names carry no module, so code may move."""
+    """The public estimator or listed record of this name, whichever module holds it today."""
     if name in sevenfold.PACKAGE_OF:
         public = getattr(sevenfold, name)
         if isinstance(public, type) and issubclass(public, BaseEstimator):

@@ -1,0 +1,221 @@
+"""`sevenfold fit`: the main job."""
+
+import math
+from pathlib import Path
+from typing import Annotated, Any, Literal
+
+from typer import Option
+
+from sevenfold.cli import options
+from sevenfold.cli.results import MODEL_FILE, STANDARD_STREAM, ResultFolder, to_json
+from sevenfold.core.errors import InputError
+
+REPORT_FILE, RESULT_FILE, OUT_OF_FOLD_FILE = "report.html", "result.json", "out_of_fold.csv"
+FILES = MODEL_FILE, REPORT_FILE, RESULT_FILE, OUT_OF_FOLD_FILE
+
+_METRICS = {
+    "classification": ("error", "balanced_error", "log_loss", "auc", "f1"),
+    "regression": ("rmse", "mae"),
+}
+
+Task = Annotated[
+    Literal["classification", "regression"] | None,
+    Option(metavar="NAME", help="classification or regression. [default: from the target]"),
+]
+Metric = Annotated[
+    str | None,
+    Option(
+        metavar="NAME",
+        help="What to be good at: error (default), balanced_error, log_loss, auc or f1 for "
+        "classes; rmse (default) or mae for numbers.",
+    ),
+]
+Group = Annotated[
+    str,
+    Option(metavar="COL|none", help="Keep rows with the same value, such as a patient, together."),
+]
+Time = Annotated[str, Option(metavar="COL|none", help="Test only on rows later than the training.")]
+Lags = Annotated[
+    int | None,
+    Option(metavar="K", min=1, help="Forecast the next step from the K rows before."),
+]
+Costs = Annotated[
+    list[str] | None,
+    Option(
+        "--cost",
+        metavar="TRUE:PREDICTED=NUMBER",
+        help="What a mistake costs, if not 1. Repeatable.",
+    ),
+]
+Priors = Annotated[
+    list[str] | None,
+    Option("--prior", metavar="CLASS=P", help="A class's share among new rows. Repeatable."),
+]
+Reject = Annotated[
+    float | None, Option(metavar="P", help="Give no answer where no class has this probability.")
+]
+Families = Annotated[
+    list[str] | None,
+    Option("--family", metavar="NAME", help="Try only this family of models. Repeatable."),
+]
+Effort = Annotated[
+    Literal["quick", "normal", "thorough"],
+    Option(metavar="quick|normal|thorough", help="How many models to try."),
+]
+MaxSeconds = Annotated[
+    float | None, Option(metavar="S", help="Then finish with the models that are complete.")
+]
+
+
+def fit(
+    table: options.Table,
+    target: options.Target,
+    out: options.OutFolder = None,
+    task: Task = None,
+    metric: Metric = None,
+    ignore: options.Ignore = None,
+    keep: options.Keep = None,
+    group: Group = "auto",
+    time: Time = "auto",
+    lags: Lags = None,
+    costs: Costs = None,
+    priors: Priors = None,
+    reject: Reject = None,
+    families: Families = None,
+    effort: Effort = "normal",
+    max_seconds: MaxSeconds = None,
+    seed: options.Seed = 0,
+    jobs: options.Jobs = None,
+    sheet: options.Sheet = None,
+    encoding: options.Encoding = None,
+    separator: options.Separator = None,
+    decimal: options.Decimal = None,
+    dates: options.Dates = None,
+    force: options.Force = False,
+    as_json: options.Json = False,
+) -> None:
+    """Train a model and say how well it will do on new rows.
+
+    Writes model.sevenfold, report.html, result.json and out_of_fold.csv.
+    """
+    folder = ResultFolder(table, out, FILES, force=force)
+    metric = _metric(metric)
+    decisions = {
+        "costs": _numbers_by_name("--cost", "TRUE:PREDICTED=NUMBER", costs),
+        "priors": _numbers_by_name("--prior", "CLASS=P", priors),
+        "reject": reject,
+    }
+    decisions = {name: value for name, value in decisions.items() if value is not None}
+
+    from sevenfold.cli import terminal
+
+    with terminal.working("Reading the table") as advance:
+        from sevenfold.auto import AutoClassifier, AutoRegressor
+        from sevenfold.cli.outcome import out_of_fold_csv, print_fit, result_of
+        from sevenfold.store.model_file import to_bytes
+        from sevenfold.tables import find_column, read_table
+
+        frame = read_table(
+            table, sheet=sheet, encoding=encoding, separator=separator, decimal=decimal, dates=dates
+        )
+        y = frame[find_column(frame, target)]
+        chosen_task, task_note = _choose_task(task, metric, bool(decisions), y)
+        if "costs" in decisions:
+            decisions["costs"] = _by_class_pair(decisions["costs"], y)
+        model = (AutoClassifier if chosen_task == "classification" else AutoRegressor)(
+            metric=metric or _METRICS[chosen_task][0],
+            ignore=ignore or (),
+            keep=keep or (),
+            group=None if group.lower() == "none" else group,
+            time=None if time.lower() == "none" else time,
+            lags=lags,
+            families=families or None,
+            effort=effort,
+            max_seconds=max_seconds,
+            random_state=seed,
+            n_jobs=jobs,
+            **decisions,
+        )
+        model.fit(
+            frame.drop(columns=y.name), y, progress=lambda done, of, step: advance(step, done, of)
+        )
+        model.summary_.notes.insert(0, task_note)
+
+        advance("Writing the report", 0, None)
+        from sevenfold.report.study import study_report
+
+        diagnostics = model.diagnose()
+        classes = getattr(model, "classes_", None)
+        source = "standard input" if table == STANDARD_STREAM else Path(table).name
+        report = study_report(
+            model.summary_, diagnostics, classes=classes, table=frame, source=source
+        )
+        result = to_json(result_of(model) | {"importance": diagnostics.importance})
+        folder.write(
+            {
+                MODEL_FILE: to_bytes(model),
+                REPORT_FILE: report,
+                OUT_OF_FOLD_FILE: out_of_fold_csv(model, diagnostics.out_of_fold, frame),
+                RESULT_FILE: result,
+            }
+        )
+    if as_json:
+        print(result, end="")
+    else:
+        print_fit(model.summary_, diagnostics, folder.path / REPORT_FILE, folder.path / MODEL_FILE)
+
+
+def _metric(typed: str | None) -> str | None:
+    if typed is None:
+        return None
+    known = [name for names in _METRICS.values() for name in names]
+    for name in known:
+        if name.replace("_", "") == "".join(filter(str.isalnum, typed.lower())):
+            return name
+    raise InputError(f"--metric must be one of {', '.join(known)}, not {typed!r}")
+
+
+def _numbers_by_name(option: str, form: str, typed: list[str] | None) -> dict[str, float] | None:
+    numbers = {}
+    for item in typed or ():
+        name, _, text = item.rpartition("=")
+        try:
+            number = float(text)
+        except ValueError:
+            number = math.nan
+        if not name or not math.isfinite(number) or name.count(":") < form.count(":"):
+            raise InputError(f"{option} takes the form {form}, not {item!r}")
+        if name in numbers:
+            raise InputError(f"{option} is given twice for {name!r}")
+        numbers[name] = number
+    return numbers or None
+
+
+def _by_class_pair(costs: dict[str, float], y: Any) -> dict[tuple[str, str], float]:
+    """Split each TRUE:PREDICTED at the colon that leaves classes, which may hold colons too."""
+    from sevenfold.tables import label_key
+
+    classes = {label_key(label) for label in y.dropna().unique()}
+
+    def pair(text: str) -> tuple[str, str]:
+        splits = [(text[:at], text[at + 1 :]) for at, letter in enumerate(text) if letter == ":"]
+        return max(splits, key=lambda names: sum(label_key(name) in classes for name in names))
+
+    return {pair(text): cost for text, cost in costs.items()}
+
+
+def _choose_task(given: str | None, metric: str | None, decides: bool, y: Any) -> tuple[str, str]:
+    """The task, and a sentence that gives the reason."""
+    from sevenfold.auto.target import infer_task
+
+    demands = [(given, f"--task {given}")] if given else []
+    demands += [(task, f"--metric {metric}") for task in _METRICS if metric in _METRICS[task]]
+    demands += [("classification", "--cost, --prior or --reject")] * decides
+    if not demands:
+        inferred, reason = infer_task(y)
+        return inferred, f"The task is {inferred}, because {reason}; --task overrides this."
+    (task, option), *others = demands
+    for other_task, other_option in others:
+        if other_task != task:
+            raise InputError(f"{other_option} is for {other_task}, so it cannot go with {option}")
+    return task, f"The task is {task}, because {option} asks for it."

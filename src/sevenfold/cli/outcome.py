@@ -1,0 +1,104 @@
+"""The outcome of the main job as JSON, as CSV and as one screen of text."""
+
+import io
+import shlex
+from dataclasses import asdict
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+
+from sevenfold.auto.findings import Diagnostics, OutOfFold, Summary
+from sevenfold.cli.terminal import say, say_rows
+from sevenfold.report import wording
+from sevenfold.report.text import count, listing, shorten
+from sevenfold.tables import write_csv
+from sevenfold.tables.names import row_numbers
+
+_MOST_NOTES = 5
+
+
+def result_of(model: Any) -> dict[str, Any]:
+    """What a fitted `AutoClassifier` or `AutoRegressor` says about itself."""
+    summary: Summary = model.summary_
+    return {
+        "task": summary.task,
+        "target": summary.target,
+        "classes": getattr(model, "classes_", None),
+        "rows_used": summary.rows_used,
+        "metric": summary.metric,
+        "estimate": asdict(summary.estimate),
+        "baseline": summary.baseline,
+        "baseline_rule": summary.baseline_rule,
+        "beats_baseline": summary.beats_baseline,
+        "rejected": summary.rejected,
+        "verdict": wording.verdict(summary),
+        "validation": {
+            "scheme": summary.scheme,
+            "column": summary.plan_column,
+            "description": summary.validation,
+        },
+        "variants_tried": summary.variants_tried,
+        "columns": [asdict(column) for column in summary.columns],
+        "leaderboard": [asdict(line) for line in summary.leaderboard],
+        "warnings": summary.warnings,
+        "notes": summary.warnings + summary.notes,
+    }
+
+
+def out_of_fold_csv(model: Any, held_out: OutOfFold, table: pd.DataFrame) -> str:
+    """Each tested row of the table, as predicted by models that were trained without it."""
+    columns = {
+        "row": row_numbers(table, held_out.rows),
+        "fold": held_out.fold + 1,
+        "truth": held_out.truth,
+        "prediction": wording.spelled_answers(
+            held_out.prediction, getattr(model, "classes_", None)
+        ),
+    }
+    if held_out.probabilities is not None:
+        names = [f"probability_{label}" for label in model.classes_]
+        columns |= dict(zip(names, held_out.probabilities.T, strict=True))
+    output = io.StringIO(newline="")
+    write_csv(pd.DataFrame(columns), output)
+    return output.getvalue()
+
+
+def print_summary(summary: Summary, *more_rows: tuple[str, str]) -> None:
+    """The verdict and the figures behind it."""
+    measure, estimate = wording.MEASURES[summary.metric], summary.estimate
+    used = sum(column.used for column in summary.columns)
+    say(
+        f"Predicting {shorten(summary.target)} from {count(used, 'column')} "
+        f"and {count(summary.rows_used, 'row')}"
+    )
+    say()
+    for warning in summary.warnings:
+        say(f"Warning: {warning}", "yellow")
+    say(wording.verdict(summary), "bold")
+    say()
+    own_score = f"the best of {count(summary.variants_tried, 'variant')}; not the one to quote"
+    rows = [
+        (f"Expected {measure.name}", measure.with_interval(estimate)),
+        ("Naive rule", f"{measure.show(summary.baseline)} ({summary.baseline_rule})"),
+        ("Uncorrected score", f"{measure.show(estimate.apparent)} ({own_score})"),
+        ("Model", wording.recipe(summary)),
+        ("Check", summary.validation),
+        *more_rows,
+    ]
+    say_rows(row for row in rows if row[1])
+
+
+def print_fit(summary: Summary, diagnostics: Diagnostics, report: Path, model: Path) -> None:
+    """One screen about a finished study; the report has the rest."""
+    telling = [name for name, rise in diagnostics.importance.items() if rise > 0]
+    print_summary(summary, ("Matter most", listing(telling[:3]) if summary.beats_baseline else ""))
+    say()
+    shown = max(1, _MOST_NOTES - len(summary.warnings))
+    for note in summary.notes[:shown]:
+        say(note)
+    if hidden := len(summary.notes[shown:]):
+        say(f"The report has {count(hidden, 'more note')}.")
+    say()
+    say(f"Report: {report}", unbroken=True)
+    say(f"Next:   sevenfold predict {shlex.quote(str(model))} NEW_TABLE", unbroken=True)
