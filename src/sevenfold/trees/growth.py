@@ -1,0 +1,140 @@
+"""Growing one tree: depth first, or best gain first if the leaves are limited."""
+
+import math
+from typing import Any
+
+from sevenfold.trees.binning import Bins
+from sevenfold.trees.histograms import fill_slot, subtract_slot
+from sevenfold.trees.lowlevel import Pointer, helper, hot_helper, random_seed, record, shifted
+from sevenfold.trees.splits import NO_SPLIT, find_split
+from sevenfold.trees.storage import Trees
+from sevenfold.trees.workspace import POOLED_ROWS, UNLIMITED, Pool, Rules, Workspace
+
+
+@helper
+def grow_tree(
+    bins: Bins,
+    rules: Rules,
+    work: Workspace,
+    pool: Pool,
+    trees: Trees,
+    tree: int,
+    size: int,
+    seed: int,
+    gains: Pointer,
+) -> None:
+    """Grow tree number `tree` on the first `size` of `work.rows`; add to each feature's gain.
+
+    The caller then writes the leaves' values; `work.nodes` says which rows each leaf holds.
+    """
+    root = trees.roots[tree]
+    pool.free[0] = pool.n_slots
+    for slot in range(pool.n_slots):
+        pool.free[slot + 1] = slot
+    _start_node(work.nodes, 0, 0, size, 0, seed)
+    if pool.n_slots:
+        record(work.nodes, 0).slot = slot = _take_slot(pool)
+        fill_slot(bins, rules, work, pool, work.rows, size, slot)
+    n_nodes, n_searched, n_waiting = 1, 0, 0
+    while True:
+        full = (n_nodes + 1) // 2 >= rules.max_leaves
+        for index in range(n_searched, n_nodes):
+            node = record(work.nodes, index)
+            trees.jump[root + index] = 0
+            node.gain = NO_SPLIT
+            if not full and _may_split(rules, node):
+                node.gain = find_split(bins, rules, work, pool, trees, node, root + index)
+            if node.gain < 0 or node.stop - node.start < POOLED_ROWS:
+                _free_slot(pool, node)
+            if node.gain >= 0:
+                _enqueue(work, rules, index, n_waiting)
+                n_waiting += 1
+        n_searched = n_nodes
+        if full or n_waiting == 0:
+            break
+        n_waiting -= 1
+        index = work.frontier[n_waiting]
+        node = record(work.nodes, index)
+        trees.jump[root + index] = n_nodes - index
+        gains[trees.feature[root + index]] += node.gain
+        middle = _partition(bins, work, trees, node, root + index)
+        depth = node.depth + 1
+        _start_node(work.nodes, n_nodes, node.start, middle, depth, random_seed(node.seed, -2))
+        _start_node(work.nodes, n_nodes + 1, middle, node.stop, depth, random_seed(node.seed, -3))
+        left_is_smaller = 2 * middle < node.start + node.stop
+        smaller = record(work.nodes, n_nodes + 1 - left_is_smaller)
+        larger = record(work.nodes, n_nodes + left_is_smaller)
+        n_nodes += 2
+        searched_next = (n_nodes + 1) // 2 < rules.max_leaves and _may_split(rules, larger)
+        if node.slot >= 0 and pool.free[0] and searched_next:
+            smaller.slot = slot = _take_slot(pool)
+            rows = shifted(work.rows, smaller.start)
+            fill_slot(bins, rules, work, pool, rows, smaller.stop - smaller.start, slot)
+            subtract_slot(pool, node.slot, slot)
+            larger.slot = node.slot
+        else:
+            _free_slot(pool, node)
+    for at in range(root, root + n_nodes):
+        if trees.jump[at] == 0:
+            trees.feature[at], trees.threshold[at], trees.gap_right[at] = 0, math.inf, 0
+    trees.roots[tree + 1] = root + n_nodes
+
+
+@hot_helper
+def _start_node(nodes: Pointer, index: int, start: int, stop: int, depth: int, seed: int) -> None:
+    node = record(nodes, index)
+    node.start, node.stop, node.depth, node.seed, node.slot = start, stop, depth, seed, -1
+
+
+@hot_helper
+def _may_split(rules: Rules, node: Any) -> bool:
+    return node.depth < rules.max_depth and node.stop - node.start >= rules.min_split
+
+
+@hot_helper
+def _take_slot(pool: Pool) -> int:
+    pool.free[0] -= 1
+    return pool.free[pool.free[0] + 1] + 0
+
+
+@hot_helper
+def _free_slot(pool: Pool, node: Any) -> None:
+    if node.slot >= 0:
+        pool.free[0] += 1
+        pool.free[pool.free[0]] = node.slot
+        node.slot = -1
+
+
+@hot_helper
+def _enqueue(work: Workspace, rules: Rules, index: int, place: int) -> None:
+    """The frontier is a stack, which is kept sorted by gain if the leaves are limited."""
+    gain = record(work.nodes, index).gain
+    if rules.max_leaves < UNLIMITED:
+        while place and record(work.nodes, work.frontier[place - 1]).gain >= gain:
+            work.frontier[place] = work.frontier[place - 1]
+            place -= 1
+    work.frontier[place] = index
+
+
+@hot_helper
+def _partition(bins: Bins, work: Workspace, trees: Trees, node: Any, at: int) -> int:
+    """Put the rows that go left first, keeping their order; return where the others start."""
+    feature, rows, spare = trees.feature[at], work.rows, work.spare_rows
+    codes = shifted(bins.codes, feature * bins.n_rows)
+    middle, n_right = node.start + 0, 0
+    categorical = bins.n_categories[feature] > 0
+    words = shifted(trees.category_sets, int(trees.threshold[at]) if categorical else 0)
+    turn = trees.gap_right[at] + 0  # subtracting 1 turns the gaps' bin 0 into the last
+    cut = node.cut - turn
+    for index in range(node.start, node.stop):
+        rows[middle] = spare[n_right] = row = rows[index]
+        code = codes[row] + 0
+        if categorical:
+            right = words[code >> 6] >> (code & 63) & 1
+        else:
+            right = int((code - turn) & 0xFFFFF > cut)
+        middle += 1 - right
+        n_right += right
+    for index in range(n_right):
+        rows[middle + index] = spare[index]
+    return middle

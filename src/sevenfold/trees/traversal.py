@@ -1,0 +1,146 @@
+"""The one traversal: rows walk down trees side by side, and leaves add to their outputs."""
+
+import numpy as np
+
+from sevenfold.core.jit import kernel
+from sevenfold.core.threads import map_threads, row_blocks
+from sevenfold.core.types import Array
+from sevenfold.trees.lowlevel import Pointer, helper, hot_helper, pointers, shifted
+from sevenfold.trees.storage import Trees
+
+WALKERS = 512
+_WALKS_PER_BLOCK = 2**15
+_MAX_BLOCK_ROWS = 4096
+_NO_FLAGS = np.empty((0, 0), np.uint8)
+_NO_LEAVES = np.empty((0, 0), np.int32)
+_NO_SUMS = np.empty((0, 0))
+
+
+def add_predictions(
+    trees: Trees, X: Array, sums: Array, span: range, n_jobs: int | None, skip: Array = _NO_FLAGS
+) -> None:
+    """Add the trees in `span` to `sums` (rows x outputs), but not where `skip[tree, row]`."""
+    _walk_blocks(trees, X, span, sums, skip, _NO_LEAVES, n_jobs)
+
+
+def sums_after(
+    trees: Trees, X: Array, start: Array, counts: list[int], n_jobs: int | None
+) -> dict[int, Array]:
+    """For each count, `start` plus that many of the first trees. Each tree is walked once."""
+    sums, done = {0: np.tile(start, (len(X), 1))}, 0
+    for count in sorted(set(counts)):
+        sums[count] = sums[done].copy()
+        add_predictions(trees, X, sums[count], range(done, count), n_jobs)
+        done = count
+    return sums
+
+
+def find_leaves(trees: Trees, X: Array, n_jobs: int | None) -> Array:
+    """The leaf that each row reaches in each tree, counted from that tree's root."""
+    leaves = np.empty((len(X), trees.n_trees), np.int32)
+    _walk_blocks(trees, X, range(trees.n_trees), _NO_SUMS, _NO_FLAGS, leaves, n_jobs)
+    return leaves
+
+
+def _walk_blocks(
+    trees: Trees, X: Array, span: range, sums: Array, skip: Array, leaves: Array, n_jobs: int | None
+) -> None:
+    def walk(block: slice) -> None:
+        scratch = np.empty(3 * WALKERS, np.int32)
+        _walk(trees, X, block.start, block.stop, span.start, span.stop, sums, skip, leaves, scratch)
+
+    if len(X) * len(span) <= _WALKS_PER_BLOCK:
+        walk(slice(0, len(X)))
+        return
+    # Long blocks make the most of a large tree once it is in the cache.
+    block_rows = max(min(len(X) // 8 + 1, _MAX_BLOCK_ROWS), _WALKS_PER_BLOCK // len(span), 1)
+    map_threads(walk, row_blocks(len(X), block_rows), n_jobs)
+
+
+@kernel
+def _walk(
+    all_trees: Trees,
+    X: Array,
+    start: int,
+    stop: int,
+    first_tree: int,
+    last_tree: int,
+    sums: Array,
+    skip: Array,
+    leaves: Array,
+    scratch: Array,
+) -> None:
+    trees = pointers(all_trees)
+    cells, totals, skipped, reached, nodes = pointers((X, sums, skip, leaves, scratch))
+    rows = shifted(nodes, WALKERS)
+    n_rows, n_features = X.shape
+    plain = len(all_trees.category_sets) == 0
+    for cell in range(start * n_features, stop * n_features):
+        plain &= cells[cell] == cells[cell]
+    # Few rows walk several trees at once; many rows walk one tree in several turns.
+    trees_at_once = max(1, WALKERS // (stop - start))
+    for first in range(first_tree, last_tree, trees_at_once):
+        last = min(first + trees_at_once, last_tree)
+        for low in range(start, stop, WALKERS):
+            size = min(WALKERS, stop - low)
+            for tree in range(first, last):
+                root, walker = trees.roots[tree], (tree - first) * size
+                for index in range(size):
+                    nodes[walker + index] = root
+                    rows[walker + index] = low + index
+            descend(trees, cells, n_features, nodes, (last - first) * size, plain)
+            for tree in range(first, last):
+                for row in range(low, low + size):
+                    leaf = nodes[(tree - first) * size + row - low]
+                    if leaves.size:
+                        reached[row * leaves.shape[1] + tree] = leaf - trees.roots[tree]
+                    elif skip.size == 0 or not skipped[tree * n_rows + row]:
+                        add_leaf(trees, leaf, shifted(totals, row * sums.shape[1]))
+
+
+@hot_helper
+def add_leaf(trees: Trees, leaf: int, outputs: Pointer) -> None:
+    """Add a leaf's values to one row's outputs."""
+    entry, stop = trees.value_start[leaf] + 0, trees.value_start[leaf + 1]
+    while entry < stop:
+        outputs[trees.value_output[entry]] += trees.value[entry]
+        entry += 1
+
+
+@helper
+def descend(
+    trees: Trees, cells: Pointer, n_features: int, nodes: Pointer, count: int, plain: bool
+) -> None:
+    """Move `count` walkers to their leaves. `plain` promises no gaps and no categories.
+
+    `nodes` has three parts of length WALKERS: the walkers' nodes, their rows, and scratch.
+    A walk is a chain of dependent loads, so taking turns keeps the processor busy.
+    """
+    rows, walking = shifted(nodes, WALKERS), shifted(nodes, 2 * WALKERS)
+    jump, feature, threshold = trees.jump, trees.feature, trees.threshold
+    for walker in range(count):
+        walking[walker] = walker
+    while count:
+        kept = 0
+        for turn in range(count):
+            walker = walking[turn]
+            node = nodes[walker] + 0
+            row = shifted(cells, rows[walker] * n_features)
+            if plain:
+                for _ in range(3):
+                    node += jump[node] + (row[feature[node]] > threshold[node])
+            else:
+                value = row[feature[node]]
+                right = (value > threshold[node]) | ((value != value) & trees.gap_right[node])
+                n_categories = trees.n_categories[feature[node]]
+                if n_categories and jump[node]:
+                    known = 0 <= value < n_categories and value == int(value)
+                    code = int(value) + 1 if known else 0
+                    word = trees.category_sets[int(threshold[node]) + (code >> 6)]
+                    node += jump[node] + (word >> (code & 63) & 1)
+                else:
+                    node += jump[node] + (right != 0)
+            nodes[walker] = node
+            walking[kept] = walker
+            kept += jump[node] != 0
+        count = kept
