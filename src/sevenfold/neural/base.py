@@ -4,6 +4,7 @@ from collections.abc import Iterator, Sequence
 from typing import Any, ClassVar, NamedTuple, Self
 
 import numpy as np
+from sklearn.base import BaseEstimator
 
 from sevenfold.core.paths import PathEstimator
 from sevenfold.core.types import Array, Grid
@@ -34,21 +35,15 @@ def working_type(X: Any) -> type:
     return np.float32 if narrow else np.float64
 
 
-class NetworkEstimator(PathEstimator):
+class NetworkEstimator(BaseEstimator):
     """A subclass says what the targets are, how layers start, and how trained ones are kept."""
 
-    path_params = ("max_iter",)
     _usual_step: ClassVar[float]
     max_iter: int
     scale: bool
     random_state: Any
     n_jobs: int | None
     n_features_in_: int
-
-    def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
-        """Train on the rows of `X`. Small whole `sample_weight`s act as repeated rows."""
-        next(self._stages(X, y, sample_weight, [self.max_iter]))
-        return self
 
     def _targets(self, X: Array, y: Any, sample: Sample) -> Targets:
         raise NotImplementedError
@@ -61,20 +56,8 @@ class NetworkEstimator(PathEstimator):
         """Set the fitted attributes from such layers."""
         raise NotImplementedError
 
-    def _scores(self, X: Array) -> Array:
-        """A path's entry for checked rows."""
-        raise NotImplementedError
-
     def _is_warm(self) -> bool:
         return False
-
-    def _path(self, X: Any, y: Any, X_test: Any, steps: Grid) -> list[Array]:
-        limits = [step["max_iter"] for step in steps]
-        scores, rows = {}, None
-        for limit in self._stages(X, y, None, limits):
-            rows = self._new_rows(X_test) if rows is None else rows
-            scores[limit] = self._scores(rows)
-        return [scores[limit] for limit in limits]
 
     def _stages(self, X: Any, y: Any, sample_weight: Any, limits: Sequence[int]) -> Iterator[int]:
         """Train once, then become the model of each limit on the epochs in turn."""
@@ -83,9 +66,9 @@ class NetworkEstimator(PathEstimator):
         settings, rng, warm = self._settings(), generator(self.random_state), self._is_warm()
         X = self._new_rows(X) if warm else fit_features(self, X, dtype=working_type(X))
         sample = weighted_sample(sample_weight, len(X))
-        targets = self._targets(X, y, sample)
         whiten = getattr(self, "whiten", False)
         self.scaling_ = NetworkScaling.learn(X, sample.rows, self.scale, whiten)
+        targets = self._targets(X, y, sample)
         examples = self._examples(X, targets, sample, settings, rng)
         objectives = [
             self._objective(self._first_layers(examples, rng), examples, targets, settings)
@@ -133,3 +116,26 @@ class NetworkEstimator(PathEstimator):
 
     def _new_rows(self, X: Any) -> Array:
         return predict_features(self, X, dtype=working_type(X))
+
+
+class SupervisedNetwork(NetworkEstimator, PathEstimator):
+    """A network that predicts a target, and passes through every `max_iter` in one run."""
+
+    path_params = ("max_iter",)
+
+    def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
+        """Train on the rows of `X`. Small whole `sample_weight`s act as repeated rows."""
+        next(self._stages(X, y, sample_weight, [self.max_iter]))
+        return self
+
+    def _scores(self, X: Array) -> Array:
+        """A path's entry for checked rows."""
+        raise NotImplementedError
+
+    def _path(self, X: Any, y: Any, X_test: Any, steps: Grid) -> list[Array]:
+        limits = [step["max_iter"] for step in steps]
+        scores, rows = {}, None
+        for limit in self._stages(X, y, None, limits):
+            rows = self._new_rows(X_test) if rows is None else rows
+            scores[limit] = self._scores(rows)
+        return [scores[limit] for limit in limits]

@@ -10,6 +10,7 @@ from sevenfold.core.state import require, require_array
 from sevenfold.core.types import Array
 from sevenfold.neural.course import Course
 from sevenfold.neural.epochs import Progress, Regime, run_epochs
+from sevenfold.neural.examples import thinned
 from sevenfold.neural.objective import BLOCK_ROWS, Objective
 from sevenfold.neural.settings import Settings
 from sevenfold.optim import rules
@@ -119,8 +120,8 @@ def _first_step(objective: Objective, settings: Settings) -> float:
     # To each layer the network is a linear model of that layer's inputs, and the layers'
     # curvatures add up. One row's own length bounds what a small batch adds to each.
     examples, curvature = objective.examples, 0.0
-    rows = examples.rows[:: len(examples.rows) // BLOCK_ROWS + 1]
-    values = examples.scaling.transform(examples.inputs.table[rows])
+    rows = thinned(examples.rows, BLOCK_ROWS)
+    values = examples.scaled(rows)
     batch_rows = settings.batch_rows(len(examples.rows))
     for layer in objective.layers:
         curvature += 1 / safe_step(values) + (1 + np.vdot(values, values) / len(rows)) / batch_rows

@@ -24,6 +24,10 @@ class Examples(NamedTuple):
     rows: Array
     held_out: Array
 
+    def scaled(self, rows: Array) -> Array:
+        """The inputs of these rows as the network reads them, in float64."""
+        return self.scaling.transform(self.inputs.table[rows])
+
 
 class Sample(NamedTuple):
     """The rows that count, some more than once; None for each row once. Weights average 1."""
@@ -41,6 +45,11 @@ def weighted_sample(sample_weight: Any, n_rows: int) -> Sample:
         return Sample(np.repeat(np.arange(n_rows), weights.astype(np.int64)), np.ones(n_rows))
     rows = np.flatnonzero(weights)
     return Sample(rows, weights / weights[rows].mean())
+
+
+def thinned(rows: Array, most: int) -> Array:
+    """At most so many of the rows, evenly spaced."""
+    return rows[:: (len(rows) - 1) // most + 1]
 
 
 def scaled_source(table: Array, scaling: NetworkScaling) -> Source:

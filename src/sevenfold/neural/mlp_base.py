@@ -8,10 +8,10 @@ import numpy as np
 from sevenfold.core.errors import InputError
 from sevenfold.core.state import require
 from sevenfold.core.types import Array
-from sevenfold.core.validation import check_choice, check_number, fit_features, generator
-from sevenfold.neural.activations import CODES
-from sevenfold.neural.base import NetworkEstimator, Targets, working_type
+from sevenfold.core.validation import check_number, fit_features, generator
+from sevenfold.neural.base import SupervisedNetwork, Targets, working_type
 from sevenfold.neural.course import Course
+from sevenfold.neural.dense import DenseLayers
 from sevenfold.neural.descent import begin, descend
 from sevenfold.neural.examples import Examples, Sample, weighted_sample
 from sevenfold.neural.network import Layer, check_layers, last_sums, with_weights
@@ -20,36 +20,23 @@ from sevenfold.neural.solvers import blas_threads, check_trainable
 from sevenfold.neural.starts import first_layers
 from sevenfold.optim.rules import RULES
 
-ACTIVATIONS = tuple(name for name in CODES if name != "exponential")
-
 
 def has_update_rule(network: Any) -> bool:
     return network.solver in RULES
 
 
-class MultilayerPerceptron(NetworkEstimator):
+class MultilayerPerceptron(DenseLayers, SupervisedNetwork):
     """Keeps its weights in the units of the data, and scales them only while it trains."""
 
     _usual_step = 0.001
     hidden_layer_sizes: Any
-    activation: Any
     init: Any
     init_scale: float
     frozen_layers: Any
     warm_start: bool
     whiten: bool
-    out_activation_: str
     # A regressor's; a classifier's targets need none.
     target_scaling_: NetworkScaling | None
-
-    @property
-    def n_layers_(self) -> int:
-        """The number of layers, the inputs included."""
-        return len(self.coefs_) + 1
-
-    @property
-    def n_outputs_(self) -> int:
-        return len(self.intercepts_[-1])
 
     def check_state(self) -> None:
         check_layers(self._layers(), self.n_features_in_, self.n_outputs_)
@@ -63,20 +50,6 @@ class MultilayerPerceptron(NetworkEstimator):
 
     def _is_warm(self) -> bool:
         return bool(self.warm_start) and hasattr(self, "coefs_")
-
-    def _activations(self, n_hidden: int) -> list[str]:
-        names = self.activation
-        names = list(names) if isinstance(names, list | tuple) else [names] * n_hidden
-        if len(names) != n_hidden:
-            raise InputError(f"activation has {len(names)} names for {n_hidden} hidden layers")
-        for name in names:
-            check_choice("activation", name, ACTIVATIONS)
-        return [*names, self.out_activation_]
-
-    def _layers(self) -> list[Layer]:
-        activations = self._activations(len(self.coefs_) - 1)
-        parts = zip(self.coefs_, self.intercepts_, activations, [*self.slopes_, 1.0], strict=True)
-        return [Layer(*part) for part in parts]
 
     def _sums(self, X: Array) -> Array:
         return last_sums(self._layers(), X, self.n_jobs)
@@ -125,9 +98,7 @@ class MultilayerPerceptron(NetworkEstimator):
         if hasattr(self, "coefs_"):  # scaling and back would change frozen weights' last digits
             for index in self._frozen(len(layers)):
                 layers[index] = self._layers()[index]
-        self.coefs_: list[Array] = [layer.matrix.copy() for layer in layers]
-        self.intercepts_: list[Array] = [layer.biases.copy() for layer in layers]
-        self.slopes_ = [layer.slope for layer in layers[:-1]]
+        self._adopt_layers(layers)
         vars(self).pop("descent_", None)
 
     def _chunk_targets(self, X: Array, y: Any, sample: Sample, follow: bool) -> Targets:

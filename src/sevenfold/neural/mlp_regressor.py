@@ -52,8 +52,6 @@ class MLPRegressor(MultiOutputMixin, RegressorMixin, MultilayerPerceptron):
     True
     """
 
-    out_activation_ = "identity"
-
     def __init__(
         self,
         hidden_layer_sizes: Any = (100,),

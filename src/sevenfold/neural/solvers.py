@@ -77,7 +77,7 @@ def blas_threads(objective: Objective, settings: Settings) -> AbstractContextMan
     n_rows = len(objective.examples.rows)
     rows = settings.batch_rows(n_rows) if settings.solver in RULES else min(n_rows, BLOCK_ROWS)
     size = len(objective.start)
-    large = rows * size * (size if settings.solver == "lm" else 1) >= _THREADED_PRODUCT
+    large = (8 * size * size if settings.solver == "lm" else rows * size) >= _THREADED_PRODUCT
     return (
         nullcontext() if large and thread_count(settings.n_jobs) == thread_count(None) else serial()
     )
