@@ -88,6 +88,14 @@ def number_block(frame: pd.DataFrame, positions: Array) -> Array:
     return frame.to_numpy(dtype=np.float64, na_value=np.nan)
 
 
+def with_columns(frame: pd.DataFrame, columns: dict[str, Any]) -> pd.DataFrame:
+    """`frame` with some columns replaced. Assigning them one by one takes quadratic time."""
+    if not columns:
+        return frame
+    new = pd.DataFrame(columns, index=frame.index, copy=False)
+    return pd.concat([frame.drop(columns=list(columns)), new], axis=1)[frame.columns]
+
+
 def column_types(frame: pd.DataFrame) -> list[str]:
     """number, category, date or text for each column of a frame that `as_frame` has typed."""
     return [_type_of(dtype) for dtype in frame.dtypes.tolist()]

@@ -13,9 +13,10 @@ from sevenfold.tables import limits
 from sevenfold.tables.categories import as_category, as_free_text, is_free_text
 from sevenfold.tables.cells import Cells, quoted
 from sevenfold.tables.dates import DateReadings, as_datetimes, read_dates
-from sevenfold.tables.frames import dtype_kinds, number_block, untyped_frame
+from sevenfold.tables.frames import dtype_kinds, number_block, untyped_frame, with_columns
 from sevenfold.tables.names import listed, row_label
 from sevenfold.tables.numbers import NumberReadings, is_currency, read_numbers
+from sevenfold.tables.plain import whole_if_possible
 from sevenfold.tables.readings import Readings, agreed
 
 _PROBED_VALUES = 500
@@ -108,18 +109,6 @@ def read_column(cells: Cells) -> Readings | None:
         if (readings := accept(cells)) is not None:
             return readings
     return None
-
-
-def whole_if_possible(values: Array) -> Array:
-    """Integers if every value is one."""
-    if (
-        len(values)
-        and (values[:64] == np.floor(values[:64])).all()
-        and np.abs(values).max() < 2**53
-    ):
-        whole = values.astype(np.int64)
-        return whole if (whole == values).all() else values
-    return values
 
 
 def ambiguity(frame: pd.DataFrame, name: str, cells: Cells, readings: Readings) -> InputError:
@@ -291,8 +280,6 @@ def infer_types(
         inference.add(bare.columns[position], bare.iloc[:, position])
     for name, (cells, readings) in inference.unsettled.items():
         inference.settle(name, cells, readings)
-    if inference.columns:
-        typed = pd.DataFrame(inference.columns, index=bare.index, copy=False)
-        bare = pd.concat([bare.loc[:, ready], typed], axis=1)[bare.columns]
-    bare.index, bare.attrs = frame.index, inference.attrs()
-    return bare
+    typed = with_columns(bare, inference.columns)
+    typed.index, typed.attrs = frame.index, inference.attrs()
+    return typed

@@ -178,7 +178,9 @@ class _Top:
         """Whether a row below the header gives units, or only underlines the names."""
         if at + 1 >= len(self.rows) or any(self.kinds[at][c] == VALUE for c in self.value_columns):
             return False
-        if all(re.fullmatch(r":?[-=]{3,}:?", text) for text in _texts(self.rows[at])):
+        if self.counts[at] > 1 and all(
+            re.fullmatch(r":?[-=]+:?", text) for text in _texts(self.rows[at])
+        ):
             return True
         words = [column for column, kind in enumerate(self.kinds[at]) if kind == WORD]
         units = [column for column in words if column in self.value_columns]

@@ -45,20 +45,24 @@ def unique_names(labels: Iterable[Any]) -> list[str]:
     return names
 
 
+def _name_keys(names: Sequence[str]) -> list[str]:
+    return [key.replace("_", " ") for key in keys(names)]
+
+
 def locate(names: Sequence[str], wanted: Sequence[str]) -> list[int | None]:
-    """Where each wanted name is: as spelled, or else the only one that differs in case alone."""
+    """Where each wanted name is: as spelled, or else the only one in another case or spacing."""
     exact = {name: position for position, name in enumerate(names)}
     found = [exact.get(name) for name in wanted]
     if None not in found:
         return found
     loose: dict[str, int | None] = {}
     claimed = set(found)
-    for position, key in enumerate(keys(names)):
+    for position, key in enumerate(_name_keys(names)):
         if position not in claimed:
             loose[key] = None if key in loose else position
     return [
         loose.get(key) if position is None else position
-        for position, key in zip(found, keys(wanted), strict=True)
+        for position, key in zip(found, _name_keys(wanted), strict=True)
     ]
 
 

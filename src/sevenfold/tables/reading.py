@@ -14,6 +14,7 @@ from sevenfold.tables.delimited import DelimitedFile
 from sevenfold.tables.inference import infer_types
 from sevenfold.tables.names import row_label
 from sevenfold.tables.parquet import parquet_frames
+from sevenfold.tables.plain import refine_numbers
 from sevenfold.tables.readings import agreed
 from sevenfold.tables.sources import as_utf8, file_format, open_source, unpack
 from sevenfold.tables.workbooks import Workbook
@@ -120,11 +121,13 @@ def read_table(
     # Semicolons come from countries with a decimal comma, where 1.234 is a thousand and more.
     doubt_points = isinstance(reader, DelimitedFile) and reader.separator == ";"
     table = infer_types(cells, evidence, doubt_points)
-    if isinstance(reader, DelimitedFile | Workbook) and ends_in_sums(table):
+    if not isinstance(reader, DelimitedFile | Workbook):
+        return table
+    if ends_in_sums(table):
         where = row_label(cells, len(cells) - 1)
         cells.attrs["notes"].append(f"Left out {where}, which holds the sums of the rows above.")
-        return infer_types(cells.iloc[:-1], evidence, doubt_points)
-    return table
+        table = infer_types(cells.iloc[:-1], evidence, doubt_points)
+    return refine_numbers(table)
 
 
 def read_chunks(

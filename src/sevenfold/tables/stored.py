@@ -18,18 +18,17 @@ from sevenfold.tables.dates import (
 from sevenfold.tables.frames import untyped_frame
 from sevenfold.tables.inference import ambiguity
 from sevenfold.tables.names import find_column
-from sevenfold.tables.numbers import NumberReadings, is_currency, read_numbers
+from sevenfold.tables.numbers import NumberReadings, read_numbers
 from sevenfold.tables.readings import Readings, agreed
 
 _TRUTH = {"true": 1.0, "false": 0.0}
 
 
-def _numbers(cells: Cells, unit: str | None) -> NumberReadings:
-    """Numbers, but not those in another unit than `unit`; None allows any."""
+def _numbers(cells: Cells, unit: str) -> NumberReadings:
+    """Numbers, but not those in another unit than the stored one, if there is one."""
     numbers = read_numbers(cells)
-    for found in set(numbers.units) - {"", "%", unit}:
-        if unit is not None and (unit or not is_currency(found)):
-            numbers.first[numbers.units == found] = numbers.second[numbers.units == found] = np.nan
+    for other in set(numbers.units) - {"", unit} if unit else ():
+        numbers.first[numbers.units == other] = numbers.second[numbers.units == other] = np.nan
     for index in np.flatnonzero(~numbers.readable):
         numbers.first[index] = numbers.second[index] = _TRUTH.get(cells.folded[index], np.nan)
     return numbers
@@ -60,7 +59,7 @@ class StoredReader:
         self.ready: dict[str, Array] = {}
         self.pending: dict[str, tuple[Cells, Readings]] = {}
 
-    def add(self, name: str, column: pd.Series, type_: str, unit: str | None) -> None:
+    def add(self, name: str, column: pd.Series, type_: str, unit: str = "") -> None:
         """Take in a column whose stored type is "number" or "date"."""
         if isinstance(column.dtype, pd.PeriodDtype):
             column = column.dt.to_timestamp()
@@ -109,6 +108,6 @@ def read_as(
     frame, names = untyped_frame(X)
     name = find_column(names, name)
     reader = StoredReader(frame, decimal, dates)
-    reader.add(name, frame.iloc[:, names.index(name)], type_, None)
+    reader.add(name, frame.iloc[:, names.index(name)], type_)
     values = reader.values(name)[0]
     return as_datetimes(values) if type_ == "date" else np.where(np.isinf(values), np.nan, values)

@@ -3,10 +3,17 @@
 import re
 import zipfile
 from collections.abc import Iterator
+from contextlib import suppress
 from typing import IO, Any
 
 import pandas as pd
-from python_calamine import CalamineError, CalamineWorkbook, SheetTypeEnum, SheetVisibleEnum
+from python_calamine import (
+    CalamineError,
+    CalamineWorkbook,
+    MergedCellsNotSupported,
+    SheetTypeEnum,
+    SheetVisibleEnum,
+)
 
 from sevenfold.core.errors import InputError
 from sevenfold.tables import limits
@@ -48,7 +55,7 @@ def _named_sheet(names: list[str], sheet: str | int) -> str:
 def _main_sheet(book: CalamineWorkbook) -> tuple[Any, int]:
     """The first sheet that is not small beside the largest, and how many have content."""
     sheets = [
-        book.get_sheet_by_name(about.name)
+        book.get_sheet_by_name(about.name, load_merged_cells=True)
         for about in book.sheets_metadata
         if about.typ == SheetTypeEnum.WorkSheet and about.visible == SheetVisibleEnum.Visible
     ]
@@ -58,6 +65,22 @@ def _main_sheet(book: CalamineWorkbook) -> tuple[Any, int]:
     tables = [sheet for sheet in sheets if sheet.width > 1 and sheet.height > 1] or sheets
     largest = max(sheet.height * sheet.width for sheet in tables)
     return next(sheet for sheet in tables if 5 * sheet.height * sheet.width > largest), len(sheets)
+
+
+def _rows_of(sheet: Any) -> list[list[Any]]:
+    """The rows from the top of the sheet. A cell merged downwards counts in each of its rows."""
+    top, left = sheet.start or (0, 0)
+    rows = [[]] * top + sheet.to_python(skip_empty_area=True)
+    with suppress(MergedCellsNotSupported):
+        for (first, column), (last, last_column) in sheet.merged_cell_ranges:
+            if (
+                column == last_column
+                and top <= first < len(rows)
+                and 0 <= column - left < sheet.width
+            ):
+                for row in rows[first + 1 : last + 1]:
+                    row[column - left] = rows[first][column - left]
+    return rows
 
 
 class Workbook:
@@ -72,12 +95,12 @@ class Workbook:
             if sheet is None:
                 chosen, count = _main_sheet(book)
             else:
-                chosen, count = book.get_sheet_by_name(_named_sheet(book.sheet_names, sheet)), 1
-            rows = chosen.to_python(skip_empty_area=True)
+                name = _named_sheet(book.sheet_names, sheet)
+                chosen, count = book.get_sheet_by_name(name, load_merged_cells=True), 1
+            self.rows = _rows_of(chosen)
         except (CalamineError, *DAMAGE) as error:
             reason = " ".join(str(error).split())
             raise InputError(f"The workbook is damaged or protected ({reason})") from None
-        self.rows: list[Any] = [[]] * (chosen.start or (0, 0))[0] + rows
         self.layout = find_layout(self.rows)
         if count > 1:
             note = f"Read the sheet {quoted(chosen.name)}; choose another with --sheet."
