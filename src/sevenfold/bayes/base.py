@@ -45,13 +45,6 @@ class BayesClassifier(ClassifierMixin, PathEstimator):
         """The probability of each class, in the order of `classes_`."""
         return class_probabilities(self._checked_scores(X))
 
-    def predict_log_proba(self, X: Any) -> Array:
-        """The logarithm of `predict_proba`, finite even where that rounds to zero."""
-        scores = self._checked_scores(X)
-        if scores.ndim == 1:
-            return -np.logaddexp(0.0, np.column_stack((scores, -scores)))
-        return scores - log_sum_exp(scores)[:, None]
-
     def _checked_scores(self, X: Any) -> Array:
         return self._scores(predict_features(self, X))
 
@@ -84,11 +77,6 @@ class BayesClassifier(ClassifierMixin, PathEstimator):
             raise InputError("priors are zero for every class that has rows")
         return shares / total
 
-    def _left_out_log_priors(self, codes: Array) -> Array:
-        """For each row, the log-priors that the other rows give."""
-        counts = np.bincount(codes)
-        return log_of(self._shares(counts - np.eye(len(counts), dtype=np.int64)))[codes]
-
 
 class MomentClassifier(BayesClassifier):
     """A classifier that is a function of the class moments, which merge over chunks."""
@@ -120,6 +108,13 @@ class MomentClassifier(BayesClassifier):
         moments = self._moments(X, np.searchsorted(self.classes_, present)[codes])
         self._adopt(moments if first else self.moments_.merged(moments))
         return self
+
+    def predict_log_proba(self, X: Any) -> Array:
+        """The logarithm of `predict_proba`, finite even where that rounds to zero."""
+        scores = self._checked_scores(X)
+        if scores.ndim == 1:
+            return -np.logaddexp(0.0, np.column_stack((scores, -scores)))
+        return scores - log_sum_exp(scores)[:, None]
 
     def predict_left_out(self, X: Any, y: Any) -> Array:
         """Each row's class as predicted by a fit to all other rows; this estimator is unchanged.
@@ -164,6 +159,11 @@ class MomentClassifier(BayesClassifier):
     def _adopt(self, moments: ClassMoments) -> None:
         self._solve(moments)
         self.moments_: ClassMoments = moments
+
+    def _left_out_log_priors(self, codes: Array) -> Array:
+        """For each row, the log-priors that the other rows give."""
+        counts = np.bincount(codes)
+        return log_of(self._shares(counts - np.eye(len(counts), dtype=np.int64)))[codes]
 
     def _solve(self, moments: ClassMoments) -> None:
         """Set the fitted attributes."""

@@ -6,14 +6,14 @@ import numpy as np
 from sklearn.utils.metaestimators import available_if
 
 from sevenfold.bayes.base import MomentClassifier, log_of
-from sevenfold.bayes.covariances import growth
-from sevenfold.bayes.hyperplanes import hyperplanes, linear_scores
+from sevenfold.bayes.covariances import growth, hyperplanes
 from sevenfold.core.distances import Reference, squared_distances
 from sevenfold.core.errors import InputError
 from sevenfold.core.moments import NEGLIGIBLE, ClassMoments
 from sevenfold.core.state import require_array
 from sevenfold.core.types import Array, Grid
 from sevenfold.core.validation import check_choice, check_number
+from sevenfold.linear.base import checked_scores, linear_scores
 
 
 class NearestCentroid(MomentClassifier):
@@ -107,9 +107,12 @@ class NearestCentroid(MomentClassifier):
                 gaps / self.spread_, gaps, centre, log_of(self.class_prior_)
             )
 
+    def _checked_scores(self, X: Any) -> Array:
+        return checked_scores(self, X) if self.metric == "euclidean" else super()._checked_scores(X)
+
     def _scores(self, X: Array) -> Array:
         if self.metric == "euclidean":
-            return linear_scores(X, self.coef_, self.intercept_, self.n_jobs)
+            return linear_scores(X, self.coef_, self.intercept_)
         return log_of(self.class_prior_) - Reference(self.centroids_).manhattan(X) / self.spread_
 
     def _path_scores(self, X: Array, codes: Array, X_test: Array, steps: Grid) -> list[Array]:

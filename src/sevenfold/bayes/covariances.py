@@ -1,4 +1,4 @@
-"""Shrinking a covariance, and taking one row out of it, along its principal axes."""
+"""The algebra that the discriminants share: shrinking, leaving a row out, the linear rule."""
 
 from typing import Any
 
@@ -50,3 +50,13 @@ def downdated_squares(gaps: Array, residuals: Array, variances: Array, boost: Ar
 def sphere_part(shrinkage: float, mean_variance: Any) -> Any:
     """The variance that shrinkage adds in every direction; never quite zero."""
     return max(shrinkage, NEGLIGIBLE) * mean_variance
+
+
+def hyperplanes(
+    weights: Array, gaps: Array, centre: Array, log_priors: Array
+) -> tuple[Array, Array]:
+    """`coef_` and `intercept_`, from the means' `gaps` to `centre` and `weights` = Σ⁻¹ gaps."""
+    intercepts = log_priors - np.einsum("ij,ij->i", weights, centre + gaps / 2)
+    if len(weights) == 2:
+        return weights[1:] - weights[:1], intercepts[1:] - intercepts[:1]
+    return weights, intercepts

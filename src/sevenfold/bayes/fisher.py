@@ -12,14 +12,15 @@ from sevenfold.bayes.covariances import (
     downdated_squares,
     estimated_shrinkage,
     growth,
+    hyperplanes,
     remaining_volume,
     sphere_part,
 )
-from sevenfold.bayes.hyperplanes import hyperplanes, linear_scores
 from sevenfold.core.distances import squared_distances
 from sevenfold.core.moments import NEGLIGIBLE, ClassMoments, as_matrix, principal_axes, rescaled
 from sevenfold.core.types import Array, Grid
 from sevenfold.core.validation import check_choice, check_number, predict_features
+from sevenfold.linear.base import checked_scores, linear_scores
 
 # A row that leaves less than this share of the covariance's determinant takes an axis with it.
 _LOST_AXIS = 1e-6
@@ -182,8 +183,11 @@ class LinearDiscriminantAnalysis(
         self.scalings_: Array = weights.T @ (mixes * signs / lengths)
         self.explained_variance_ratio_ = spreads[:wanted] / (spreads.sum() or 1.0)
 
+    def _checked_scores(self, X: Any) -> Array:
+        return checked_scores(self, X)
+
     def _scores(self, X: Array) -> Array:
-        return linear_scores(X, self.coef_, self.intercept_, self.n_jobs)
+        return linear_scores(X, self.coef_, self.intercept_)
 
     def _path_scores(self, X: Array, codes: Array, X_test: Array, steps: Grid) -> list[Array]:
         moments = self._moments(X, codes)
@@ -194,7 +198,7 @@ class LinearDiscriminantAnalysis(
             pooled = factorised(model._standardises(len(X), moments))
             weights = pooled.solve(pooled.amount(model.shrinkage))
             rule = hyperplanes(weights, pooled.gaps, pooled.centre, log_priors)
-            scores.append(linear_scores(X_test, *rule, self.n_jobs))
+            scores.append(linear_scores(X_test, *rule))
         return scores
 
     def _left_out_densities(self, moments: ClassMoments, X: Array, codes: Array) -> Array:

@@ -15,14 +15,12 @@ from sevenfold.bayes.covariances import (
     remaining_volume,
 )
 from sevenfold.core.errors import InputError
+from sevenfold.core.gaussians import Gaussians, density_blocks
 from sevenfold.core.moments import (
     NEGLIGIBLE,
     ClassMoments,
     add_scatters,
     as_matrix,
-    gaussian_log_densities,
-    offset_blocks,
-    offsets,
     principal_axes,
     projected,
     rescaled,
@@ -113,7 +111,7 @@ class QuadraticDiscriminantAnalysis(MomentClassifier):
         With divisor n, after all shrinkage.
     shrinkage_ : float
         The shrinkage used.
-    span_, axes_, variances_, outside_variances_
+    span_, span_means_, axes_, variances_, outside_variances_
         The factorised covariances: each class's axes within the span of the training rows,
         its variances along them, and its variance in every other direction.
     moments_ : ClassMoments
@@ -155,6 +153,9 @@ class QuadraticDiscriminantAnalysis(MomentClassifier):
         outside = self.outside_variances_[:, None, None]
         scaled = axes.mT @ ((self.variances_[:, :, None] - outside) * axes)
         return (scaled + outside * np.eye(len(scale))) * np.outer(scale, scale)
+
+    def check_state(self) -> None:
+        self._gaussians()
 
     def _check_parameters(self) -> None:
         check_number("pooling", self.pooling, at_least=0, at_most=1)
@@ -198,27 +199,29 @@ class QuadraticDiscriminantAnalysis(MomentClassifier):
         self.axes_, self.span_means_ = np.ascontiguousarray(vectors.mT), classes.means
 
     def _scores(self, X: Array) -> Array:
-        variances = self.variances_[:, None], self.outside_variances_[:, None]
-        densities = self._densities(X, self.span_, self.span_means_, self.axes_, *variances)
-        return densities[0] + log_of(self.priors_)
+        return self._log_joint(X, self.span_, self._gaussians(), self.outside_variances_[None])[0]
 
-    def _densities(
-        self, X: Array, span: TrainingSpan, means: Array, axes: Array, inside: Array, outside: Array
+    def _gaussians(self) -> Gaussians:
+        return Gaussians(
+            self.span_means_, self.axes_, self.variances_[:, None], log_of(self.priors_)
+        )
+
+    def _log_joint(
+        self, X: Array, span: TrainingSpan, gaussians: Gaussians, outside: Array
     ) -> Array:
-        """Log-densities (variants, rows, classes) for variances (classes, variants, ...)."""
-        result = np.empty((inside.shape[1], len(X), len(means)))
-        n_outside, outside = X.shape[1] - means.shape[1], outside[:, :, None]
+        """Scores (variants, rows, classes), given the variances (variants, classes) outside."""
+        scores = np.empty((len(outside), len(X), outside.shape[1]))
+        n_outside, outside = X.shape[1] - len(gaussians.origin), outside[:, None]
 
         def fill(rows: slice) -> None:
             coordinates, distances = span.coordinates(X[rows])
-            densities = gaussian_log_densities(offsets(coordinates, means), axes, inside)
+            scores[:, rows] = gaussians.log_densities(coordinates)
             # Where all classes have the same variance outside the span, that part cancels.
-            if distances is not None and (outside != outside[0]).any():
-                densities -= 0.5 * (distances / outside + n_outside * np.log(outside))
-            result[:, rows] = densities.transpose(1, 2, 0)
+            if distances is not None and (outside != outside[..., :1]).any():
+                scores[:, rows] -= (distances[:, None] / outside + n_outside * np.log(outside)) / 2
 
-        map_threads(fill, offset_blocks(len(X), means), self.n_jobs)
-        return result
+        map_threads(fill, density_blocks(len(X), gaussians.centres, full=True), self.n_jobs)
+        return scores
 
     def _path_scores(self, X: Array, codes: Array, X_test: Array, steps: Grid) -> list[Array]:
         moments, models = self._moments(X, codes), list(self._at_each(steps))
@@ -231,10 +234,11 @@ class QuadraticDiscriminantAnalysis(MomentClassifier):
         for (standardise, pooling), members in sharing.items():
             classes = covariances(standardise)
             values, vectors = classes.factorised(pooling)
-            shrunk = [models[index]._shrunk(values, classes)[:2] for index in members]
-            variances = (np.stack(part, axis=1) for part in zip(*shrunk, strict=True))
-            densities = self._densities(X_test, classes.span, classes.means, vectors.mT, *variances)
-            scores.update(zip(members, densities + log_priors, strict=True))
+            shrunk = [models[index]._shrunk(values, classes) for index in members]
+            inside, outside, _ = map(np.array, zip(*shrunk, strict=True))
+            gaussians = Gaussians(classes.means, vectors.mT, inside.swapaxes(0, 1), log_priors)
+            joint = self._log_joint(X_test, classes.span, gaussians, outside)
+            scores.update(zip(members, joint, strict=True))
         return [scores[index] for index in range(len(models))]
 
     def _left_out_densities(self, moments: ClassMoments, X: Array, codes: Array) -> Array:

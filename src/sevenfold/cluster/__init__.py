@@ -2,7 +2,8 @@
 
 from sevenfold.cluster.elbow import Elbow
 from sevenfold.cluster.kmeans import KMeans
+from sevenfold.cluster.mixture import GaussianMixture
 
-__all__ = ["Elbow", "KMeans"]
+__all__ = ["Elbow", "GaussianMixture", "KMeans"]
 
 RECORDS = (Elbow,)

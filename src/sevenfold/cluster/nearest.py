@@ -11,7 +11,7 @@ from sevenfold.core.jit import reduction
 from sevenfold.core.threads import map_threads, row_blocks
 from sevenfold.core.types import Array
 
-_TILE_ROWS = 256
+_TILE_ENTRIES = 2**13
 _STRIPE_ENTRIES = 2**18
 _MOST_STRIPES = 16
 _ROUNDING = 3e-7  # of a float32 squared distance, relative to the squares that enter it
@@ -62,7 +62,7 @@ def find_nearest(
     `origin` is any point amid the rows. The lead is NaN for a row that is not finite.
     """
     n_centres, n_features = centres.shape
-    size = min(len(rows), _TILE_ROWS)
+    size = min(max(_TILE_ENTRIES // n_features // 32, 1), 8) * 32
     table, halves = np.empty((n_centres, n_features), np.float32), np.empty(n_centres, np.float32)
     for centre in range(n_centres):
         length = 0.0
@@ -75,8 +75,8 @@ def find_nearest(
     lengths, best = np.empty(size, np.float32), np.empty(size, np.float32)
     second = np.empty(size, np.float32)
     rounding = _ROUNDING * (4 + math.sqrt(n_features))
-    for start in range(0, len(rows), _TILE_ROWS):
-        stop = min(start + _TILE_ROWS, len(rows))
+    for start in range(0, len(rows), size):
+        stop = min(start + size, len(rows))
         if products.shape[1] != stop - start:
             products = np.empty((n_centres, stop - start), np.float32)
         found, lead = nearest[start:stop], leads[start:stop]

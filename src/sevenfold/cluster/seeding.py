@@ -7,7 +7,8 @@ import numpy as np
 from sevenfold.cluster.lloyd import WeightedRows
 from sevenfold.core.types import Array
 
-_LEAST_SAMPLE = 2048
+_SAMPLE_ROWS = 2048
+_SAMPLE_ENTRIES = 2**18
 _SAMPLE_PER_CLUSTER = 32
 
 
@@ -19,18 +20,23 @@ def random_rows(data: WeightedRows, n_clusters: int, rng: np.random.Generator) -
 
 def spread_rows(data: WeightedRows, n_clusters: int, rng: np.random.Generator) -> Array:
     """Greedy k-means++: of a few rows drawn by squared distance, keep the most useful one."""
-    rows, weights = _sample(data, max(_LEAST_SAMPLE, _SAMPLE_PER_CLUSTER * n_clusters), rng)
-    points, lengths = data.X[rows] - data.mean, data.squares[rows]
-    # With these two more columns, one product gives squared distances.
-    ones = np.ones(len(points))
-    columns = np.concatenate((points.T, [lengths], [ones]))
-    points = np.column_stack((-2 * points, ones, lengths))
+    size = min(_SAMPLE_ROWS, _SAMPLE_ENTRIES // len(data.mean))
+    rows, weights = _sample(data, max(size, _SAMPLE_PER_CLUSTER * n_clusters), rng)
+    points, lengths = data.X[rows].astype(np.float64, copy=False), data.squares[rows]
+    points -= data.mean
+
+    def squares_from(picks: Array) -> Array:
+        squares = (-2 * points[picks]) @ points.T
+        squares += lengths
+        squares += lengths[picks, None]
+        return squares
+
     draws = rng.random((n_clusters, 4 + 2 * int(math.log(n_clusters))))
     chosen = _draw(weights, draws[0, :1]).tolist()
-    closest = points[chosen[0]] @ columns
+    closest = squares_from(np.array(chosen))[0]
     for uniform in draws[1:]:
         candidates = _draw(weights * np.maximum(closest, 0), uniform)
-        squares = points[candidates] @ columns
+        squares = squares_from(candidates)
         np.minimum(squares, closest, out=squares)
         best = (squares @ weights).argmin()
         chosen.append(candidates[best])
@@ -49,5 +55,5 @@ def _sample(data: WeightedRows, size: int, rng: np.random.Generator) -> tuple[Ar
         rows = np.flatnonzero(data.weights)
         return rows, data.weights[rows]
     favour = 1 + data.squares / (data.mean_variance * len(data.mean) or 1.0)
-    rows = _draw(data.weights * favour, (np.arange(size, 0, -1) - rng.random(size)) / size % 1)
+    rows = _draw(data.weights * favour, (np.arange(size) + rng.random(size)) / size)
     return rows, 1 / favour[rows]

@@ -1,13 +1,14 @@
-"""Class means and covariances that merge over chunks, and Gaussian log-densities.
+"""Class means and covariances that merge over chunks.
 
 A *scatter* is a sum of outer products of rows, kept in the smaller of two forms: the rows
 themselves while they are fewer than the columns, and the square matrix from then on.
 """
 
 import math
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import reduce
-from typing import Literal, Self
+from typing import Literal, Self, TypeVar
 
 import numpy as np
 
@@ -17,6 +18,7 @@ from sevenfold.core.threads import map_threads, row_blocks
 from sevenfold.core.types import Array
 
 Form = Literal["diagonal", "pooled", "separate"]
+Sums = TypeVar("Sums")
 
 # A variance under this share of the mean variance is taken for rounding error.
 NEGLIGIBLE = 1e-10
@@ -179,32 +181,19 @@ def class_moments(
     n_scatters = n_classes if form == "separate" else 1
     blocks = row_blocks(n_rows, max(_BLOCK_ENTRIES // n_features, 8 * n_features * n_scatters))
 
-    def of_stripe(stripe: slice) -> ClassMoments:
-        parts = (_block_moments(X[rows], codes[rows], n_classes, form) for rows in blocks[stripe])
-        return reduce(ClassMoments.merged, parts)
+    def of_block(rows: slice) -> ClassMoments:
+        return _block_moments(X[rows], codes[rows], n_classes, form)
 
+    return merge_blocks(of_block, ClassMoments.merged, blocks, n_jobs)
+
+
+def merge_blocks(
+    of_block: Callable[[slice], Sums],
+    merge: Callable[[Sums, Sums], Sums],
+    blocks: list[slice],
+    n_jobs: int | None,
+) -> Sums:
+    """Merge the results of all blocks, holding few at a time, in an order that threads keep."""
     stripes = row_blocks(len(blocks), math.ceil(len(blocks) / _MOST_STRIPES))
-    return reduce(ClassMoments.merged, map_threads(of_stripe, stripes, n_jobs))
-
-
-def offset_blocks(n_rows: int, means: Array) -> list[slice]:
-    """Blocks of rows whose `offsets` stay in the cache, yet fill a matrix product."""
-    return row_blocks(n_rows, max(128, _BLOCK_ENTRIES // 2 // max(means.size, 1)))
-
-
-def offsets(X: Array, means: Array) -> Array:
-    """Each row less each mean, as (means, features, rows) so that long runs vectorise."""
-    return np.ascontiguousarray(X.T) - means[:, :, None]
-
-
-def gaussian_log_densities(offsets: Array, axes: Array, variances: Array) -> Array:
-    """Log-densities (Gaussians, variants, rows) at `offsets` from each Gaussian's mean.
-
-    The rows of a Gaussian's `axes` decorrelate it and preserve volume. `variances` (Gaussians,
-    variants, axes) holds one or more sets of variances along them.
-    """
-    squares = axes @ offsets
-    squares *= squares
-    densities = (-0.5 / variances) @ squares
-    densities -= 0.5 * np.log(2 * np.pi * variances).sum(axis=2, keepdims=True)
-    return densities
+    parts = map_threads(lambda run: reduce(merge, map(of_block, blocks[run])), stripes, n_jobs)
+    return reduce(merge, parts)
