@@ -86,7 +86,11 @@ class _Top:
         self.counts = [width - kinds.count(EMPTY) for kinds in self.kinds]
         lower = sorted(self.counts[len(self.counts) // 2 :])
         usual = lower[len(lower) * 3 // 4]
-        self.full = [at for at, count in enumerate(self.counts) if count > usual / 2]
+        self.full = [
+            at
+            for at, count in enumerate(self.counts)
+            if count > usual / 2 or self.kinds[at] == EMPTY + WORD  # an index has no name
+        ]
         # Export details above a short table must not outvote its rows.
         widest = next(at for at in self.full if self.counts[at] >= usual)
         below = [at for at in self.full if at > widest] or [widest]
@@ -117,29 +121,25 @@ class _Top:
             run = run + 1 if self.looks_like_data(at) else 0
             if run == 3 or at > best + 30:
                 break
-            words, to_beat = self.words_over_values(at), self.words_over_values(best)
-            # A remark in a row of data is no reason to give up a header that names every column.
-            fuller = len(set(_texts(self.rows[at]))) - len(set(_texts(self.rows[best])))
-            if self.value_columns:
-                is_rival = words > len(self.value_columns) / 2 and VALUE not in self.kinds[at]
-                apart = any(map(self.after_blank, range(best + 1, at + 1)))
-                wins = words > to_beat or (words == to_beat and (apart or fuller > 0))
-                if (is_rival and wins and fuller >= 0) or (
-                    fuller > 0 and self._is_preface(best, at)
-                ):
-                    best = at
-            elif fuller > 0 and self._is_preface(best, at):
+            if at > best and self._is_better_header(at, best):
                 best = at
         return best
 
-    def _is_preface(self, above: int, at: int) -> bool:
-        """Whether a row lacks names that the row after a blank, or the very next one, has."""
-        lacks = [a == EMPTY != b for a, b in zip(self.kinds[above], self.kinds[at], strict=True)]
-        if not any(lacks[1:]) or self.words_over_values(above) > len(self.value_columns) / 2:
+    def _is_better_header(self, at: int, above: int) -> bool:
+        """Whether `above` holds a title, export details or group names, and `at` the names."""
+        fuller = len(set(_texts(self.rows[at]))) - len(set(_texts(self.rows[above])))
+        words, to_beat = self.words_over_values(at), self.words_over_values(above)
+        half = len(self.value_columns) / 2
+        if words > half and VALUE not in self.kinds[at] and fuller >= 0:
+            if any(self._recurs(at, column) for column in self._category_columns(at)):
+                return False
+            return words > to_beat or (words == to_beat and (fuller > 0 or self.after_blank(at)))
+        # Types give no hint here, so only missing names speak against the row above.
+        pairs = zip(self.kinds[above][1:], self.kinds[at][1:], strict=True)
+        unnamed = sum(upper == EMPTY != lower for upper, lower in pairs)
+        if fuller <= 0 or not unnamed or to_beat > half:
             return False
-        return self.after_blank(at) or (
-            at == above + 1 and not self.value_columns and sum(lacks) > 1
-        )
+        return self.after_blank(at) or (at == above + 1 and unnamed > 1 and not self.value_columns)
 
     def _recurs(self, at: int, column: int) -> bool:
         cells = [as_text(row[column]) for row in self.rows[at:] if column < len(row)]
@@ -277,7 +277,7 @@ def footer_kind(row: Row, above: Sequence[Row], after_blank: bool, layout: Layou
         sentence = len(label.split()) > 2 + max(len(text.split()) for text in earlier)
         if misplaced or sentence or is_remark(row) or _TOTAL.fullmatch(label):
             return "footnote"
-    if VALUE not in kinds and is_remark(row) and not any(map(is_remark, above)):
+    if (misplaced or VALUE not in kinds) and is_remark(row) and not any(map(is_remark, above)):
         return "footnote"
     if kinds.count(WORD) > 1 or VALUE not in kinds:
         return None

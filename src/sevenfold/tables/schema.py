@@ -258,7 +258,8 @@ class Schema:
                 for at, part in enumerate(column.parts):
                     features[:, at] = DATE_PARTS[part](values)
                 if marks:
-                    marks.add_cells(unreadable, column, cells, f"is not a {column.type}")
+                    unit = f" in {quoted(column.unit)}" if column.unit else ""
+                    marks.add_cells(unreadable, column, cells, f"is not a {column.type}{unit}")
                     marks.add_far(column, values)
 
 

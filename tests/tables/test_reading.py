@@ -1,0 +1,313 @@
+"""Files as people save them give the table that a clean file gives."""
+
+import bz2
+import gzip
+import io
+import lzma
+import sys
+import zipfile
+from datetime import date, datetime
+
+import numpy as np
+import openpyxl
+import pandas as pd
+import pytest
+
+from sevenfold.core.errors import InputError
+from sevenfold.tables import column_types, read_chunks, read_table, row_label
+
+ROWS = ["1.5,10,ill", "2.25,20,well", "0.5,35,ill", "4.0,7,well", "3.5,12,ill", "6.5,9,well"]
+BODY = "\n".join(ROWS) + "\n"
+CLEAN = "dose,count,y\n" + BODY
+EXPECTED = {
+    "dose": [1.5, 2.25, 0.5, 4.0, 3.5, 6.5],
+    "count": [10, 20, 35, 7, 12, 9],
+    "y": ["ill", "well"] * 3,
+}
+
+
+def read(text, **options):
+    return read_table(io.BytesIO(text if isinstance(text, bytes) else text.encode()), **options)
+
+
+def zipped(data):
+    packed = io.BytesIO()
+    with zipfile.ZipFile(packed, "w") as archive:
+        archive.writestr("table.csv", data)
+    return packed.getvalue()
+
+
+FORMS = {
+    "clean": CLEAN,
+    "decimal commas": CLEAN.replace(",", ";").replace(".", ","),
+    "decimal commas and tabs": CLEAN.replace(",", "\t").replace(".", ","),
+    "aligned with spaces": "  " + CLEAN.replace(",", "    ").replace("\n", " \n  "),
+    "bars": CLEAN.replace(",", "|"),
+    "spaces around cells": CLEAN.replace(",", " , "),
+    "quoted": "".join('"' + line.replace(",", '", "') + '"\n' for line in CLEAN.splitlines()),
+    "windows": "\ufeff" + CLEAN.replace("\n", "\r\n"),
+    "old mac": CLEAN.replace("\n", "\r"),
+    "double spaced": CLEAN.replace("\n", "\r\r\n"),
+    "no last line end": CLEAN.strip(),
+    "sep line": "sep=;\n" + CLEAN.replace(",", ";"),
+    "title": "Ward 3, spring\n\n" + CLEAN,
+    "title with a comma": "Ward 3, spring\n" + CLEAN.replace(",", ";").replace(".", ","),
+    "export details": "Exported,2024-01-31\nRows,6\nBy,Ann\n\n" + CLEAN,
+    "group names": "Measured,,Outcome\n" + CLEAN,
+    "units": "dose,count,y\nmg,cells,\n" + BODY,
+    "trailing separators": CLEAN.replace("\n", ",\n"),
+    "trailing separators in the body": "dose,count,y\n" + BODY.replace("\n", ",\n"),
+    "empty first column": "".join(f",{line}\n" for line in CLEAN.splitlines()),
+    "empty rows": CLEAN.replace("ill\n", "ill\n,,\n  \n"),
+    "totals": CLEAN + "Total,93,\n",
+    "totals without a label": CLEAN + "18.25,93,\n",
+    "totals and footnotes": CLEAN + "18.25,93,Sum\n\nSource: ward 3, 2024\n* in mg\n",
+    "joined files": "dose,count,y\n" + "\n".join([*ROWS[:4], "dose,count,y", *ROWS[4:]]),
+    "markdown": "|dose|count|y|\n|---|--:|---|\n" + "".join(f"|{r}|\n" for r in ROWS).replace(",", "|"),
+    "utf-16": CLEAN.replace(",", "\t").encode("utf-16"),
+    "gzip": gzip.compress(CLEAN.encode()),
+    "bzip2": bz2.compress(CLEAN.encode(), 5),
+    "xz": lzma.compress(CLEAN.encode()),
+    "zip": zipped(CLEAN),
+}
+
+
+@pytest.mark.parametrize("form", FORMS)
+def test_saved_forms_read_as_the_clean_file(form):
+    table = read(FORMS[form])
+    assert table.to_dict("list") == EXPECTED
+    assert [str(dtype) for dtype in table.dtypes] == ["float64", "int64", "category"]
+
+
+@pytest.mark.parametrize("form", sorted(set(FORMS) - {"totals without a label"}))
+@pytest.mark.parametrize("rows", [1, 100])
+def test_chunks_hold_the_same_rows(form, rows):
+    data = FORMS[form] if isinstance(FORMS[form], bytes) else FORMS[form].encode()
+    cells = pd.concat(read_chunks(io.BytesIO(data), rows=rows))
+    assert cells["y"].str.strip().tolist() == EXPECTED["y"]
+
+
+def test_chunks_keep_cells_as_typed_and_know_their_rows():
+    text = "Title\nid;x\n" + "007;1,50\nNA;\n\n" * 200
+    chunks = list(read_chunks(io.StringIO(text), rows=90))
+    assert len(chunks) > 5
+    assert pd.concat(chunks).to_numpy().tolist() == [["007", "1,50"], ["NA", ""]] * 200
+    assert row_label(chunks[-1], len(chunks[-1]) - 1) == "row 601"
+
+
+def test_notes_say_what_was_done_and_where():
+    text = "Ward\n\nx,y\n1.5,Ill \n\ninf,ill\n2.5,ill\nabout 3,well\n3.5,well\n4.5,ill\nTotal,\n"
+    notes = read(text).attrs["notes"]
+    assert notes == [
+        "Skipped the row above the table, starting with 'Ward'.",
+        "Left out the footnote in row 11: 'Total'.",
+        "Column 'y': spellings merged: 'Ill ' as 'ill'.",
+        "Column 'x': 'about 3' in row 8 is not a number and counts as a gap.",
+        "Column 'x': infinity in row 6 counts as a gap.",
+    ]
+    assert read(CLEAN).attrs["notes"] == []
+
+
+@pytest.mark.parametrize(
+    ("text", "names", "n_rows"),
+    [
+        (BODY, ["x0", "x1", "x2"], 6),
+        (BODY * 3, ["x0", "x1", "x2"], 18),
+        ("p,x,s\ne,x,y\ne,b,s\np,x,y\ne,x,s\np,b,y\n", ["x0", "x1", "x2"], 6),
+        ("country,2019,2020\nPeru,1.5,2\nChad,3,4\n", ["country", "2019", "2020"], 2),
+        ("0,1,2\n5.5,3,1\n2.5,4,0\n", ["0", "1", "2"], 2),
+        ("400,402,404,y\n5.5,3,1,a\n2.5,4,0,b\n", ["400", "402", "404", "y"], 2),
+        (",a,b\n0,u,v\n1,w,v\n", ["x0", "a", "b"], 2),
+        (",a\nfirst,u\nsecond,w\n", ["x0", "a"], 2),
+        ('"a" "b"\n"1" 5.5 3\n"2" 2.5 4\n', ["x0", "a", "b"], 2),
+        ("a,a,A, b \n1,2,3,4\n", ["a", "a_2", "A", "b"], 1),
+        ("name,city\nAnn,Oslo\n", ["name", "city"], 1),
+        ("Report\n\nname,city\nAnn,Oslo\n\nBob,Rome\n", ["name", "city"], 2),
+        ("a,b,c\n,,1\n", ["a", "b", "c"], 1),
+        ("city\nNew York\nSan Juan\nOslo\n", ["city"], 3),
+        ("full name\nAnn Lee\nBob\nCy van Dyk\n", ["full name"], 3),
+        ("x\n1,5\n2,25\n", ["x"], 2),
+        ("tags,n\na;b,1\nc;d,2\ne;f,3\n", ["tags", "n"], 3),
+        ('"two\nlines",y\n"a\nb",1\nc,2\n', ["two lines", "y"], 2),
+        ("rating,x\ngood,1\npoor,2\naverage,4\n", ["rating", "x"], 3),
+        ("firm,city,x\nShell,London,1\nEni,Rome,2\nTotal,Paris,7\n", ["firm", "city", "x"], 3),
+        ("id,x,z\nA1,1,2\nA2,2,5\nA3,,\n", ["id", "x", "z"], 3),
+        ("x,y\nunclear,a\n1.5,a\n2.5,b\n3.5,b\n4.5,a\n", ["x", "y"], 5),
+    ],
+)
+def test_header_and_rows_are_found(text, names, n_rows):
+    table = read(text)
+    assert (table.columns.tolist(), len(table)) == (names, n_rows)
+
+
+def test_short_rows_end_in_gaps_and_are_noted():
+    table = read(CLEAN + "7.5,3\n8.5,4,ill\n")
+    assert table["y"].isna().tolist() == [False] * 6 + [True, False]
+    assert "row 8" in table.attrs["notes"][0]
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ("", "empty"),
+        ("\n,,\n", "empty"),
+        ("a,b\n", "no rows"),
+        (CLEAN + "1,5,10,ill\n" + BODY, "Row 8 has more cells"),
+        (CLEAN + BODY * 6_000 + "1,5,10,ill\n" + BODY * 100, "Row 36008 has more cells"),
+        (CLEAN + '1,"5,ill\n' + BODY, "Row 8 opens a quotation mark"),
+        (gzip.compress(CLEAN.encode())[:-12], "cut short"),
+        (b"PK\x03\x04 nothing more", "cannot be unpacked"),
+        (b"\xd0\xcf\x11\xe0" + bytes(600), "damaged"),
+        (b"PAR1\x15" + bytes(50), "damaged"),
+        (b"\x89PNG\r\n\x1a\n" + bytes(range(256)), "not text"),
+    ],
+    ids=lambda value: value[:20] if isinstance(value, str) else "bytes",
+)
+def test_bad_files_get_one_line(text, message):
+    with pytest.raises(InputError, match=message) as caught:
+        read(text)
+    assert "\n" not in str(caught.value)
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        ({"encoding": "klingon"}, "no text encoding"),
+        ({"encoding": "utf-8"}, "--encoding"),
+        ({"separator": ";;"}, "one character"),
+        ({"decimal": "x"}, "decimal must be"),
+        ({"sheet": "a"}, "not a workbook"),
+    ],
+)
+def test_bad_options_are_named(options, message):
+    with pytest.raises(InputError, match=message):
+        read("x,y\n1,café\n".encode("cp1252"), **options)
+
+
+def test_missing_file_and_folder(tmp_path):
+    for path in (tmp_path / "absent.csv", tmp_path):
+        with pytest.raises(InputError, match="Cannot open"):
+            read_table(path)
+
+
+def test_standard_input(monkeypatch):
+    monkeypatch.setattr(sys, "stdin", io.TextIOWrapper(io.BytesIO(FORMS["gzip"])))
+    assert read_table("-").to_dict("list") == EXPECTED
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "cp1252"])
+def test_an_accent_late_in_a_long_file(encoding):
+    table = read((CLEAN + BODY * 6_000 + "1.5,3,Café\n").encode(encoding))
+    assert table["y"].iloc[-1] == "Café"
+
+
+def test_encoding_and_separator_can_be_named():
+    table = read("x:y\n1:Москва\n".encode("koi8-r"), encoding="koi8-r", separator=":")
+    assert table.to_dict("list") == {"x": [1], "y": ["Москва"]}
+
+
+def test_surprises_beyond_the_sample():
+    text = "a,b,c,d,e\n" + "".join(f"{i},{i % 90 + 10},{i},{i},x\n" for i in range(40_000))
+    table = read(text + '2.5,07,"1,234.5",unclear,X\n1,11,1,1,x\nTotal,,9,9,\n')
+    assert column_types(table) == ["number", "category", "number", "number", "category"]
+    assert table.iloc[-2, :3].tolist() == [2.5, "07", 1234.5]
+    assert (len(table), table["d"].isna().sum(), table["e"].nunique()) == (40_002, 1, 1)
+
+
+def workbook(**sheets):
+    book = openpyxl.Workbook()
+    book.remove(book.active)
+    for name, rows in sheets.items():
+        sheet = book.create_sheet(name)
+        for row in rows:
+            sheet.append(row)
+    return book
+
+
+def saved(book):
+    file = io.BytesIO()
+    book.save(file)
+    return file.getvalue()
+
+
+def test_workbook_cells_keep_their_meaning():
+    book = workbook(
+        Data=[
+            [],
+            [None, "Results"],
+            [None, "site", "code", "x", "day", "ok", 2020],
+            [None, "north", "007", 1.234, date(2020, 3, 4), True, 1],
+            [None, None, "012", "2,5", datetime(2020, 3, 5, 6, 30), "false", 2],
+            [None, "south", "007", "#DIV/0!", "13/03/2020", False, 4],
+        ]
+    )
+    book["Data"].merge_cells("B4:B5")
+    table = read(saved(book))
+    assert table["site"].tolist() == ["north", "north", "south"]
+    assert table["code"].tolist() == ["007", "012", "007"]
+    np.testing.assert_array_equal(table["x"], [1.234, 2.5, np.nan])
+    assert table["day"].dt.strftime("%m-%d %H").tolist() == ["03-04 00", "03-05 06", "03-13 00"]
+    assert table["ok"].tolist() == [True, False, False]
+    assert table["2020"].dtype == np.int64
+    assert row_label(table, 0) == "row 4"
+
+
+def test_sheets_by_default_by_name_and_by_number():
+    data = saved(workbook(Notes=[["About"]], Train=[["a", "b"], [1, 2]], Test=[["c", "d"], [3, 4]]))
+    assert list(read(data)) == ["a", "b"]
+    assert "'Train'" in read(data).attrs["notes"][0]
+    assert list(read(data, sheet="test")) == list(read(data, sheet="3")) == ["c", "d"]
+    with pytest.raises(InputError, match="did you mean 'Train'"):
+        read(data, sheet="Trian")
+
+
+def test_a_stray_cell_at_the_end_of_a_sheet_is_refused():
+    book = workbook(Data=[["a", "b"], [1, 2]])
+    book["Data"]["XFD1048576"] = 1
+    with pytest.raises(InputError, match="stray value"):
+        read(saved(book))
+
+
+def test_parquet(tmp_path, monkeypatch):
+    path = tmp_path / "table.parquet"
+    read(CLEAN).set_index("dose").to_parquet(path)
+    assert read_table(path).to_dict("list") == EXPECTED
+    assert [len(chunk) for chunk in read_chunks(path, rows=4)] == [4, 2]
+    monkeypatch.setitem(sys.modules, "pyarrow", None)
+    with pytest.raises(InputError, match=r"sevenfold\[parquet\]"):
+        read_table(path)
+
+
+@pytest.mark.parametrize(
+    "make",
+    [
+        lambda: ("a," * 100_000 + "y\n") * 2,
+        lambda: "x,y\n1," + "a" * 1_000_001,
+        lambda: "x,y\n" + "1,a\n" * 100_000 + "1," + "a" * 1_000_001,
+        lambda: "x,y\n" + "1,a\n" * 100_000 + "1," + "a" * 17_000_000,
+        lambda: ",".join(f"c{index}" for index in range(2_000)) + "\n1,2" * 10_000,
+    ],
+    ids=["columns", "early cell", "late cell", "line", "omitted cells"],
+)
+def test_limits(make):
+    with pytest.raises(InputError, match="limit"):
+        read(make())
+
+
+def test_limit_on_unpacked_size(monkeypatch):
+    monkeypatch.setattr("sevenfold.tables.limits.FREE_UNPACKED_BYTES", 1_000)
+    with pytest.raises(InputError, match="unpacks to more"):
+        read(bz2.compress((CLEAN + BODY * 10_000).encode()))
+
+
+def test_reference_cases(shared):
+    def case(name):
+        return read_table(shared / "cases" / name)
+
+    for name in ("semicolons_title.csv", "utf16_tabs.txt"):
+        pd.testing.assert_frame_equal(case(name), case("clean.csv"), check_exact=True)
+    labels = case("label_spellings.csv")["y"]
+    assert (labels.nunique(), labels.isna().sum()) == (2, 3)
+    assert case("gaps_in_numbers.csv")["m1"].isna().sum() == 3
+    assert "None" in case("none_is_a_class.csv")["y"].tolist()
+    assert "'m2': infinity in row 19" in case("infinity.csv").attrs["notes"][0]
