@@ -11,16 +11,18 @@ from typing import NamedTuple
 import numpy as np
 
 from sevenfold.core.errors import InputError
-from sevenfold.core.jit import inlined, kernel, reduction
+from sevenfold.core.jit import inlined, kernel
 from sevenfold.core.state import require, require_array, require_indices
 from sevenfold.core.threads import map_threads, row_blocks
 from sevenfold.core.types import Array
 
 _TREE_ROWS_PER_ORTHANT = 128
 _BLOCK_QUERIES = 256
-_TILE_ROWS = 1024
+_TILE_ROWS = 512
 _FEW_QUERIES = 8
-_CHUNK = 32
+_LANES = 64
+_CLIP = 1e12
+_UNDERFLOW = 1e-30
 _SINGLE_EPS = float(np.finfo(np.float32).eps)
 
 _Search = Callable[[Array, Array, Array], None]
@@ -94,12 +96,12 @@ class NeighborIndex(NamedTuple):
     def _search(self, n_queries: int) -> _Search:
         rows, order, boxes, p = self
         if len(boxes):
-            return self._descend
+            return self._search_tree
         if p == 2 and n_queries >= _FEW_QUERIES:
             return _Screen(rows, order).search
         return partial(_scan_all, rows, order, p)
 
-    def _descend(self, queries: Array, sums: Array, found: Array) -> None:
+    def _search_tree(self, queries: Array, sums: Array, found: Array) -> None:
         _descend(*self, queries, sums, found, np.empty(64, np.int64), np.empty(64))
 
 
@@ -110,29 +112,32 @@ class _Screen:
         n_rows, n_features = rows.shape
         self.rows, self.order = rows, order
         self.centre = rows[:: n_rows // 64 + 1].mean(axis=0)
-        self.shrink = 1 - 2 * (n_features + 8) * _SINGLE_EPS  # more than all rounding can add
+        self.slack = 2 * (n_features + 8) * _SINGLE_EPS  # more than all rounding can add
         spread = abs(rows[:: n_rows // 64 + 1] - self.centre).max()
         self.scale = 1 / spread if 1e-100 < spread < 1e100 else 1.0
-        self.table = np.zeros((-(-n_rows // _CHUNK) * _CHUNK, n_features + 1), np.float32)
+        self.table = np.zeros((-(-n_rows // _LANES) * _LANES, n_features + 1), np.float32)
+        self.table[n_rows:, -1] = _CLIP**3
         for tile in row_blocks(n_rows, 4 * _TILE_ROWS):
             self.table[tile, -1] = self._place(rows[tile], self.table[tile])
 
     def _place(self, rows: Array, out: Array) -> Array:
         """Write centred and scaled rows to `out`, and return their shrunken squared lengths."""
         # Clipping prevents overflow and can only bring rows closer, so bounds stay bounds.
-        placed = ((rows - self.centre) * self.scale).clip(-1e12, 1e12)
+        placed = ((rows - self.centre) * self.scale).clip(-_CLIP, _CLIP)
         out[:, :-1] = placed
-        return self.shrink * np.einsum("ij,ij->i", placed, placed) - 1e-30
+        return (1 - self.slack) * np.einsum("ij,ij->i", placed, placed) - _UNDERFLOW
 
     def search(self, queries: Array, sums: Array, found: Array) -> None:
         probes = np.empty((len(queries), self.table.shape[1]), np.float32)
         lengths = self._place(queries, probes)
         probes[:, -1] = -0.5
         probes *= -2
+        lanes = np.empty((2, _LANES), np.float32)
         for tile in row_blocks(len(self.table), _TILE_ROWS):
             bounds = probes @ self.table[tile].T
             rows, order = self.rows[tile], self.order[tile]
-            _scan_screened(rows, order, bounds, lengths, self.scale**2, queries, sums, found)
+            screen = bounds, lengths, self.scale**2, self.slack
+            _scan_screened(rows, order, *screen, queries, sums, found, *lanes)
 
 
 @inlined
@@ -151,21 +156,21 @@ def _offer(sums: Array, found: Array, query: int, total: float, row: int) -> Non
         sums[query, place], found[query, place] = total, row
 
 
-@reduction
+@inlined
+def _add_gap(total: float, gap: float, p: float) -> float:
+    if p == 2:
+        return total + gap * gap
+    if p == 1:
+        return total + gap
+    return max(total, gap) if p == math.inf else total + gap**p
+
+
+@inlined
 def _power_sum(rows: Array, row: int, queries: Array, query: int, p: float) -> float:
     """The distance to the power p. All searches share it, so that they round and tie alike."""
     total = 0.0
-    if p == 2:
-        for column in range(rows.shape[1]):
-            gap = rows[row, column] - queries[query, column]
-            total += gap * gap
-    elif p == 1:
-        for column in range(rows.shape[1]):
-            total += abs(rows[row, column] - queries[query, column])
-    else:
-        for column in range(rows.shape[1]):
-            gap = abs(rows[row, column] - queries[query, column])
-            total = max(total, gap) if p == math.inf else total + gap**p
+    for column in range(rows.shape[1]):
+        total = _add_gap(total, abs(rows[row, column] - queries[query, column]), p)
     return total
 
 
@@ -182,31 +187,50 @@ def _scan_all(
                     _offer(sums, found, query, total, order[row])
 
 
-@reduction
+@kernel
 def _scan_screened(
     rows: Array,
     order: Array,
     bounds: Array,
     lengths: Array,
     scale: float,
+    slack: float,
     queries: Array,
     sums: Array,
     found: Array,
+    lowest: Array,
+    ranks: Array,
 ) -> None:
-    last = sums.shape[1] - 1
+    """Measure the rows whose bounds allow a place. Row i is in lane i modulo `len(lowest)`."""
+    k, n_lanes = sums.shape[1], len(lowest)
     for query in range(len(queries)):
-        limit = np.float32(sums[query, last] * scale - lengths[query])
-        for chunk in range(bounds.shape[1] // _CHUNK):
-            hits = np.int32(0)
-            for step in range(_CHUNK):
-                hits = np.int32(hits + (bounds[query, chunk * _CHUNK + step] <= limit))
-            if hits == 0:
+        for lane in range(n_lanes):
+            lowest[lane] = bounds[query, lane]
+        for turn in range(1, bounds.shape[1] // n_lanes):
+            for lane in range(n_lanes):
+                lowest[lane] = min(lowest[lane], bounds[query, np.uint64(turn * n_lanes + lane)])
+        length, farthest = lengths[query], sums[query, k - 1] * scale
+        if farthest == math.inf:  # the best rows of k lanes show how far the neighbours can be
+            for lane in range(n_lanes):
+                ranks[lane] = 0
+            for other in range(n_lanes):
+                bound = lowest[other]
+                for lane in range(n_lanes):
+                    ranks[lane] += np.float32(bound <= lowest[lane])
+            for lane in range(n_lanes):
+                farthest = min(farthest, lowest[lane] + length if ranks[lane] >= k else math.inf)
+            farthest += 8 * slack * (abs(farthest) + length) + 4 * _UNDERFLOW
+            if farthest + length > _CLIP:
+                farthest = math.inf
+        limit = np.float32(farthest - length)
+        for lane in range(n_lanes):
+            if lowest[lane] > limit:
                 continue
-            for row in range(chunk * _CHUNK, min(chunk * _CHUNK + _CHUNK, len(rows))):
+            for row in range(lane, len(rows), n_lanes):
                 if bounds[query, row] <= limit:
                     total = _power_sum(rows, row, queries, query, 2.0)
                     _offer(sums, found, query, total, order[row])
-                    limit = np.float32(sums[query, last] * scale - lengths[query])
+                    limit = min(limit, np.float32(sums[query, k - 1] * scale - length))
 
 
 @inlined
@@ -247,7 +271,10 @@ def _descend(
             left = _box_sum(boxes, 2 * node + 1, queries, query, p)
             right = _box_sum(boxes, 2 * node + 2, queries, query, p)
             nodes[waiting], bounds[waiting] = 2 * node + 1 + (left <= right), max(left, right)
-            nodes[waiting + 1], bounds[waiting + 1] = 2 * node + 1 + (left > right), min(left, right)
+            nodes[waiting + 1], bounds[waiting + 1] = (
+                2 * node + 1 + (left > right),
+                min(left, right),
+            )
             waiting += 2
 
 
@@ -258,12 +285,7 @@ def _box_sum(boxes: Array, node: int, queries: Array, query: int, p: float) -> f
     for column in range(queries.shape[1]):
         value = queries[query, column]
         gap = max(boxes[node, 0, column] - value, value - boxes[node, 1, column], 0.0)
-        if p == 2:
-            total += gap * gap
-        elif p == 1:
-            total += gap
-        else:
-            total = max(total, gap) if p == math.inf else total + gap**p
+        total = _add_gap(total, gap, p)
     return total
 
 

@@ -1,6 +1,5 @@
 """What kernel ridge regression and classification share."""
 
-from contextlib import AbstractContextManager, nullcontext
 from typing import Any, ClassVar
 
 import numpy as np
@@ -9,7 +8,7 @@ from sevenfold.core.distances import Kernel, kernel_products
 from sevenfold.core.errors import InputError
 from sevenfold.core.paths import PathEstimator
 from sevenfold.core.state import require, require_array
-from sevenfold.core.threads import serial, thread_count
+from sevenfold.core.threads import thread_budget
 from sevenfold.core.types import Array, Grid, Seed
 from sevenfold.core.validation import check_number, fit_features, generator, predict_features
 from sevenfold.kernel_ridge.solvers import (
@@ -24,7 +23,6 @@ from sevenfold.kernel_ridge.solvers import (
 
 _MOST_EXACT_ROWS = 8_000  # a matrix of 512 MB
 _AUTO_COMPONENTS = 2_000
-_FEWEST_THREADED_ROWS = 400
 # Single precision needs a penalty this far above the rounding noise of the kernel matrix.
 _SINGLE_PRECISION_ROOM = 100 * float(np.finfo(np.float32).eps)
 _LINEAR = Kernel("linear")
@@ -73,10 +71,6 @@ class BaseKernelRidge(PathEstimator):
         chosen = generator(self.random_state).choice(len(X), count, replace=False)
         return X[np.sort(chosen)].astype(np.float64)
 
-    def _cores(self, problem: Problem) -> AbstractContextManager[None]:
-        threaded = len(problem.X) >= _FEWEST_THREADED_ROWS and thread_count(self.n_jobs) > 1
-        return nullcontext() if threaded else serial()
-
     def _solve(self, problem: Problem, penalties: Penalties) -> tuple[Array, list[Solution]]:
         """The basis rows and each kernel's solution. The linear kernel comes alone."""
         linear = _LINEAR in penalties
@@ -95,7 +89,7 @@ class BaseKernelRidge(PathEstimator):
     def _fit(self, problem: Problem, flat: bool) -> None:
         self.kernel_ = self._kernel(self.kernel, self.gamma)
         alphas, place = _distinct_alphas(self.alpha, problem.targets.shape[1])
-        with self._cores(problem):
+        with thread_budget(self.n_jobs):
             basis, (solution,) = self._solve(problem, {self.kernel_: alphas})
         outputs = np.arange(problem.targets.shape[1])
         coefs, intercepts = solution.coefs[:, place, outputs], solution.intercepts[place, outputs]
@@ -121,7 +115,7 @@ class BaseKernelRidge(PathEstimator):
             known += [alpha for alpha in set(alphas) if alpha not in known]
         linear = {_LINEAR: penalties.pop(_LINEAR)} if _LINEAR in penalties else {}
         outputs: dict[Kernel, Array] = {}
-        with self._cores(problem):
+        with thread_budget(self.n_jobs):
             for group in filter(None, (linear, penalties)):
                 outputs |= self._predict_all(problem, group, X_test)
         penalties |= linear
@@ -154,7 +148,7 @@ class BaseKernelRidge(PathEstimator):
             X -= X.mean(axis=0)
         problem, basis = problem._replace(X=X), self._landmarks(X, kernel == _LINEAR)
         alphas, place = _distinct_alphas(self.alpha, problem.targets.shape[1])
-        with self._cores(problem):
+        with thread_budget(self.n_jobs):
             each = [
                 left_out_exact(problem, kernel, alpha, self.n_jobs)
                 if basis is None

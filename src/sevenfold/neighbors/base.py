@@ -7,7 +7,6 @@ from typing import Any, ClassVar, Self
 
 import numpy as np
 from scipy.sparse import csr_matrix
-from sklearn.utils.validation import check_is_fitted
 
 from sevenfold.core.errors import InputError
 from sevenfold.core.paths import PathEstimator
@@ -15,7 +14,13 @@ from sevenfold.core.search import NeighborIndex
 from sevenfold.core.state import require
 from sevenfold.core.threads import row_blocks
 from sevenfold.core.types import Array, Grid
-from sevenfold.core.validation import check_choice, check_number, fit_features, predict_features
+from sevenfold.core.validation import (
+    check_choice,
+    check_fitted,
+    check_number,
+    fit_features,
+    predict_features,
+)
 
 Weights = str | Callable[[Array], Array] | None
 
@@ -88,8 +93,7 @@ class BaseNeighbors(PathEstimator):
         """
         k = self.n_neighbors if n_neighbors is None else n_neighbors
         check_number("n_neighbors", k, at_least=1, whole=True)
-        if X is None:
-            check_is_fitted(self)
+        check_fitted(self)
         distances, found = self._nearest(None if X is None else predict_features(self, X), k)
         return (distances, found) if return_distance else found
 
