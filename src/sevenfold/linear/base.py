@@ -97,9 +97,7 @@ class LinearClassifier(ClassifierMixin, BaseEstimator):
         X = fit_features(self, X)
         self.classes_, codes = class_codes(y, len(X))
         if len(self.classes_) < 2:
-            raise InputError(
-                f"y holds only one class ({self.classes_[0]}); two are needed"
-            )
+            raise InputError(f"y holds only one class ({self.classes_[0]}); two are needed")
         return X, codes, self._weights(codes, sample_weight)
 
     def _weights(self, codes: Array, sample_weight: Any) -> Array:

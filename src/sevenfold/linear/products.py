@@ -3,18 +3,17 @@
 import math
 import operator
 from collections.abc import Callable
-from functools import reduce
 
 import numpy as np
 from scipy.linalg.lapack import dpotrs
 
 from sevenfold.core.errors import InputError
 from sevenfold.core.jit import kernel
-from sevenfold.core.threads import map_threads, row_blocks
+from sevenfold.core.moments import merge_blocks
+from sevenfold.core.threads import row_blocks
 from sevenfold.core.types import Array
 
 BLOCK_ENTRIES = 2**16
-_MOST_STRIPES = 8
 
 # A Cholesky pivot that keeps less than this share of its diagonal has lost half of its digits.
 _WEAKEST_PIVOT = 1e-7
@@ -26,13 +25,7 @@ def sum_over_blocks(
     """The sum of `function(rows)` over blocks of rows, in an order that ignores the threads."""
     if n_rows <= block_rows:
         return function(slice(0, n_rows))
-    blocks = row_blocks(n_rows, block_rows)
-
-    def of_stripe(stripe: slice) -> Array:
-        return reduce(operator.iadd, map(function, blocks[stripe]))
-
-    stripes = row_blocks(len(blocks), math.ceil(len(blocks) / _MOST_STRIPES))
-    return reduce(operator.iadd, map_threads(of_stripe, stripes, n_jobs))
+    return merge_blocks(function, operator.iadd, row_blocks(n_rows, block_rows), n_jobs)
 
 
 @kernel

@@ -1,0 +1,190 @@
+"""Rosenblatt's perceptron: move the weights towards each row that is classified wrongly."""
+
+import math
+from typing import Any, Self
+
+import numpy as np
+
+from sevenfold.core.errors import InputError
+from sevenfold.core.jit import reduction
+from sevenfold.core.threads import map_threads
+from sevenfold.core.types import Array, Seed
+from sevenfold.core.validation import (
+    check_number,
+    class_codes,
+    fit_features,
+    generator,
+    predict_features,
+)
+from sevenfold.linear.base import LinearClassifier, output_classes
+from sevenfold.linear.products import BLOCK_ENTRIES, check_squarable
+
+_STAGED_ROWS = 32
+# Nearly separable classes need many passes, each with few corrections, so patience counts both.
+_PATIENT_CORRECTIONS = 1000
+
+
+@reduction
+def _correct(
+    X: Array, moves: Array, order: Array, bias: float, weights: Array, staged: Array
+) -> int:
+    """One pass of the rule; `moves` is each row's step, with its class's sign. Counts errors."""
+    n_features, corrections = X.shape[1], 0
+    for first in range(0, len(order), len(staged)):
+        count = min(len(staged), len(order) - first)
+        # Fetching scattered rows together lets their cache misses overlap.
+        for i in range(count):
+            row = np.uintp(order[first + i])
+            for j in range(n_features):
+                staged[i, j] = X[row, j]
+            staged[i, n_features] = moves[row]
+        for i in range(count):
+            score, move = weights[n_features], staged[i, n_features]
+            for j in range(n_features):
+                score += weights[j] * staged[i, j]
+            if move * score <= 0 and move != 0:
+                corrections += 1
+                for j in range(n_features):
+                    weights[j] += move * staged[i, j]
+                weights[n_features] += move * bias
+    return corrections
+
+
+class Perceptron(LinearClassifier):
+    """Rosenblatt's error-correcting rule; with more than two classes, each against the rest.
+
+    It finds a separating plane if there is one. If there is none the weights never settle, so it
+    stops when the training error no longer falls, and keeps the pass with the fewest errors.
+
+    Parameters
+    ----------
+    max_iter : int, default=1000
+        The most passes over the rows.
+    max_errors : int, default=0
+        Stop as soon as a pass ends with no more than this many rows classified wrongly.
+    tol : float or None, default=1e-3
+        The fall in the training error that counts as progress. With None, only `max_iter` and
+        `max_errors` stop the training, and the last weights are kept.
+    n_iter_no_change : int, default=5
+        Stop after this many passes, and at least 1,000 corrections, without progress.
+    eta0 : float, default=1.0
+        The size of a correction.
+    fit_intercept : bool, default=True
+    shuffle : bool, default=True
+        Visit the rows in a new order in each pass.
+    class_weight : dict, "balanced" or None, default=None
+    random_state : int, Generator or None, default=0
+    n_jobs : int, optional
+        Threads, one class each; None is all cores.
+
+    Attributes
+    ----------
+    classes_ : ndarray
+    coef_ : ndarray of shape (classes, features), or (1, features) for two classes
+    intercept_ : ndarray of shape (classes,) or (1,)
+    n_iter_ : int
+        The most passes that any class took.
+
+    Examples
+    --------
+    >>> X = [[0, 0], [0, 1], [1, 0], [1, 1]]
+    >>> Perceptron().fit(X, [0, 0, 0, 1]).predict(X)
+    array([0, 0, 0, 1])
+    """
+
+    def __init__(
+        self,
+        *,
+        max_iter: int = 1000,
+        max_errors: int = 0,
+        tol: float | None = 1e-3,
+        n_iter_no_change: int = 5,
+        eta0: float = 1.0,
+        fit_intercept: bool = True,
+        shuffle: bool = True,
+        class_weight: dict[Any, float] | str | None = None,
+        random_state: Seed = 0,
+        n_jobs: int | None = None,
+    ) -> None:
+        self.max_iter = max_iter
+        self.max_errors = max_errors
+        self.tol = tol
+        self.n_iter_no_change = n_iter_no_change
+        self.eta0 = eta0
+        self.fit_intercept = fit_intercept
+        self.shuffle = shuffle
+        self.class_weight = class_weight
+        self.random_state = random_state
+        self.n_jobs = n_jobs
+
+    def fit(self, X: Any, y: Any) -> Self:
+        """Train from zero weights."""
+        check_number("max_iter", self.max_iter, at_least=1, whole=True)
+        X, codes, weights = self._training_set(X, y, None)
+        start = np.zeros((len(output_classes(len(self.classes_))), X.shape[1] + 1))
+        return self._train(X, codes, weights, start, self.max_iter)
+
+    def partial_fit(self, X: Any, y: Any, classes: Any = None) -> Self:
+        """Make one more pass, over these rows. The first call must list all `classes`."""
+        if isinstance(self.class_weight, str):
+            raise InputError("partial_fit needs class_weight as a dict: it never sees all the rows")
+        if hasattr(self, "coef_"):
+            X = predict_features(self, X)
+            start = np.column_stack((self.coef_, self.intercept_))
+        elif classes is None or len(np.unique(classes)) < 2:
+            raise InputError("The first call of partial_fit must list at least two classes")
+        else:
+            X, self.classes_ = fit_features(self, X), np.unique(classes)
+            start = np.zeros((len(output_classes(len(self.classes_))), X.shape[1] + 1))
+        present, codes = class_codes(y, len(X))
+        if len(strangers := np.setdiff1d(present, self.classes_)):
+            raise InputError(f"y holds the class {strangers[0]}, which is not among the classes")
+        codes = np.searchsorted(self.classes_, present)[codes]
+        return self._train(X, codes, self._weights(codes, None), start, 1)
+
+    def _train(self, X: Array, codes: Array, weights: Array, table: Array, max_iter: int) -> Self:
+        check_number("eta0", self.eta0, above=0, at_most=1e100)
+        check_number("max_errors", self.max_errors, at_least=0, whole=True)
+        check_number("n_iter_no_change", self.n_iter_no_change, at_least=1, whole=True)
+        check_number("tol", self.tol or 0.0, at_least=0)
+        outputs = output_classes(len(self.classes_))
+        streams = generator(self.random_state).spawn(len(outputs))
+
+        def of_output(output: int) -> int:
+            moves = np.where(codes == outputs[output], self.eta0, -self.eta0) * weights
+            return self._passes(X, moves, table[output], max_iter, streams[output])
+
+        n_jobs = self.n_jobs if X.size > BLOCK_ENTRIES else 1
+        self.n_iter_ = max(map_threads(of_output, range(len(outputs)), n_jobs))
+        check_squarable(np.vdot(table, table))
+        self.coef_, self.intercept_ = table[:, :-1].copy(), table[:, -1].copy()
+        return self
+
+    def _passes(
+        self, X: Array, moves: Array, weights: Array, max_iter: int, rng: np.random.Generator
+    ) -> int:
+        """Train `weights` in place, and return the number of passes."""
+        order, staged = np.arange(len(X)), np.empty((_STAGED_ROWS, len(weights)))
+        shares = np.abs(moves) / np.abs(moves).sum()
+        best, least, idle_passes, idle_corrections = weights.copy(), math.inf, 0, 0
+        for n_passes in range(1, max_iter + 1):
+            if self.shuffle:
+                rng.shuffle(order)
+            idle_corrections += _correct(
+                X, moves, order, float(self.fit_intercept), weights, staged
+            )
+            wrong = ((X @ weights[:-1] + weights[-1]) * moves <= 0) & (moves != 0)
+            if np.count_nonzero(wrong) <= self.max_errors:
+                return n_passes
+            if self.tol is None:
+                continue
+            error, idle_passes = shares @ wrong, idle_passes + 1
+            if error < least - self.tol:
+                idle_passes = idle_corrections = 0
+            if error < least:
+                best, least = weights.copy(), error
+            if idle_passes >= self.n_iter_no_change and idle_corrections >= _PATIENT_CORRECTIONS:
+                break
+        if self.tol is not None:
+            weights[:] = best
+        return n_passes

@@ -1,0 +1,83 @@
+"""A first fit that follows the majority of the rows, however bad the others' inputs or targets."""
+
+import numpy as np
+
+from sevenfold.core.types import Array
+from sevenfold.linear.products import shifted
+from sevenfold.linear.robust_losses import pull_weights
+
+_RANDOM_STARTS = 200
+_RANDOM_START_WORK = 4e4  # starts times the cube of the number of weights
+_ROWS_TO_JUDGE_STARTS = 200
+_BREAKDOWN_WIDTH = 2.3  # in median residuals: Tukey's loss then resists half of the rows
+
+
+def majority_fit(
+    inputs: Array, y: Array, is_continuous: Array, alpha: Array, rng: np.random.Generator
+) -> Array:
+    """The weights for `inputs`, which are robustly standardised and end with any ones.
+
+    Several guesses at the sound rows are refined side by side. The one that leaves the smallest
+    residuals on just over half of the rows wins.
+    """
+    n_rows, width = inputs.shape
+    majority = min(n_rows - 1, (n_rows + width) // 2)
+    ridge = alpha + 1e-9
+
+    def fits(weights: Array) -> Array:
+        weighted = weights[:, None, :] * inputs.T
+        products = weighted @ inputs + ridge * np.eye(width)
+        products[:, range(width), range(width)] *= 1 + 1e-12
+        return np.linalg.solve(products, (weighted @ y)[:, :, None])[:, :, 0]
+
+    def judged(candidates: Array) -> tuple[Array, Array]:
+        sizes = np.abs(candidates @ inputs.T - y)
+        return sizes, np.partition(sizes, majority, axis=1)[:, : majority + 1]
+
+    continuous = inputs[:, : len(is_continuous)][:, is_continuous]
+    together = np.column_stack((continuous, y))
+    guesses = [np.ones(n_rows), _central(continuous, majority), _central(together, majority)]
+    candidates = fits(np.array(guesses))
+    if n_rows > 2 * width and (count := int(_RANDOM_START_WORK / width**3)) >= 10:
+        exact = _best_exact_fits(inputs, y, min(count, _RANDOM_STARTS), rng)
+        candidates = np.vstack((candidates, exact))
+    for refinement in range(6):
+        sizes, smallest = judged(candidates)
+        if refinement == 3:
+            best = np.einsum("ij,ij->i", smallest, smallest).argmin()
+            sizes, smallest = sizes[best, None], smallest[best, None]
+        widths = _BREAKDOWN_WIDTH * smallest[:, -1:] + 1e-12
+        candidates = fits(pull_weights("tukey", sizes, widths))
+    return candidates[0]
+
+
+def _central(columns: Array, majority: int) -> Array:
+    """1 for the rows nearest to the middle of the cloud, allowing for its shape; 0 for the rest."""
+    distances = np.einsum("ij,ij->i", columns, columns)
+    for _ in range(2 if 0 < 2 * columns.shape[1] < majority else 0):
+        near = columns[np.argpartition(distances, majority)[: majority + 1]]
+        distances = mahalanobis(columns, near)
+    return (distances <= np.partition(distances, majority)[majority]).astype(np.float64)
+
+
+def mahalanobis(rows: Array, cloud: Array) -> Array:
+    """The squared distances of rows from a cloud of robustly standardised rows."""
+    centre = cloud.sum(axis=0) / len(cloud)
+    cloud, rows = cloud - centre, rows - centre
+    covariance = cloud.T @ cloud / len(cloud)
+    precision = np.linalg.inv(shifted(covariance, 1e-9 * (1 + covariance.diagonal())))
+    return np.einsum("ij,ij->i", rows @ precision, rows)
+
+
+def _best_exact_fits(inputs: Array, y: Array, count: int, rng: np.random.Generator) -> Array:
+    """Of planes through randomly chosen rows, the two with the smallest median residual."""
+    width = inputs.shape[1]
+    chosen = rng.integers(len(y), size=(count, width))
+    rows = inputs[chosen]
+    products = rows.mT @ rows + 1e-9 * np.eye(width)
+    products[:, range(width), range(width)] *= 1 + 1e-12
+    planes = np.linalg.solve(products, rows.mT @ y[chosen, None])[:, :, 0]
+    judges = rng.permutation(len(y))[:_ROWS_TO_JUDGE_STARTS]
+    sizes = np.abs(planes @ inputs[judges].T - y[judges])
+    middle = (len(judges) + width) // 2
+    return planes[np.argsort(np.partition(sizes, middle, axis=1)[:, middle])[:2]]

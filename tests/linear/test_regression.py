@@ -1,0 +1,173 @@
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from numpy.testing import assert_allclose, assert_array_equal
+from sklearn import linear_model as peer
+from sklearn.exceptions import ConvergenceWarning
+from sklearn.model_selection import LeaveOneOut, cross_val_predict
+from sklearn.preprocessing import PolynomialFeatures
+
+from sevenfold import LinearRegression, Ridge
+from sevenfold.core.errors import InputError
+from sevenfold.optim import RULES
+from tests.support import assert_path_contract, curve
+
+
+@given(
+    st.integers(2, 30),
+    st.integers(1, 30),
+    st.sampled_from([0.0, 0.01, 5.0]),
+    st.booleans(),
+    st.booleans(),
+)
+def test_any_shape_gives_the_shortest_weighted_solution(n, p, alpha, intercept, repeats):
+    rng = np.random.default_rng(n * p)
+    X, Y, weights = rng.normal(2, size=(n, p)), rng.normal(size=(n, 2)), rng.uniform(0.1, 3, n)
+    if repeats:
+        X[:, -1], X[-1] = X[:, 0], X[0]
+        X[-1, -1] = X[0, -1] = X[0, 0]
+    x_mean, y_mean = (np.average(A, axis=0, weights=weights) * intercept for A in (X, Y))
+    roots = np.sqrt(weights)[:, None]
+    rows = np.vstack([(X - x_mean) * roots, np.sqrt(alpha) * np.eye(p)])
+    expected = np.linalg.pinv(np.round(rows, 14), 1e-10)[:, :n] @ ((Y - y_mean) * roots)
+    model = Ridge(alpha, fit_intercept=intercept).fit(X, Y, weights)
+    assert_allclose(model.coef_, expected.T, atol=1e-6)
+    assert_allclose(model.intercept_, y_mean - x_mean @ expected, atol=1e-6)
+
+
+@pytest.mark.parametrize("repeat_a_column", [False, True])
+def test_the_columns_units_and_offsets_do_not_matter(repeat_a_column):
+    X, y = curve()
+    odd = np.column_stack([X * [1e12, 1e-9, 1, 1] + [0, 0, 1e9, 0], np.full(len(X), 0.1)])
+    if repeat_a_column:
+        odd = np.column_stack([odd, odd[:, 0]])
+    model = LinearRegression().fit(odd, y)
+    assert_allclose(model.predict(odd), peer.LinearRegression().fit(X, y).predict(X), atol=1e-5)
+    assert model.coef_[4] == pytest.approx(0, abs=1e-12)
+
+
+def test_a_long_table_gives_one_result_on_any_number_of_threads():
+    X, y = curve(n_rows=50_000)
+    assert_array_equal(Ridge(n_jobs=1).fit(X, y).coef_, Ridge(n_jobs=2).fit(X, y).coef_)
+    assert_allclose(Ridge().fit(X, y).coef_, peer.Ridge().fit(X, y).coef_)
+
+
+def test_polynomial_terms_come_in_scikit_learns_order():
+    X, y = curve(n_features=2)
+    terms = PolynomialFeatures(3, include_bias=False).fit_transform(X)
+    assert_allclose(Ridge(degree=3).fit(X, y).coef_, peer.Ridge().fit(terms, y).coef_)
+
+
+def test_a_polynomial_in_time_stamps_is_exact():
+    t = np.linspace(-1, 1, 50)
+    stamps, y = 1.7e9 + 1000 * t[:, None], t**5 - t**2
+    assert_allclose(LinearRegression(degree=5).fit(stamps, y).predict(stamps), y, atol=1e-7)
+
+
+def test_positive_coefficients():
+    X, y = curve()
+    expected = peer.LinearRegression(positive=True).fit(X, y - X[:, 1]).coef_
+    assert_allclose(LinearRegression(positive=True).fit(X, y - X[:, 1]).coef_, expected, atol=1e-9)
+
+
+@pytest.mark.parametrize("l1_ratio", [0.4, 1])
+@pytest.mark.parametrize(
+    ("shape", "intercept"), [((80, 10), True), ((30, 200), True), ((80, 10), False)]
+)
+def test_the_lasso_is_scikit_learns_elastic_net(shape, intercept, l1_ratio):
+    X, y = curve(*shape)
+    shared = {"l1_ratio": l1_ratio, "fit_intercept": intercept}
+    ours = Ridge(0.1 * len(X), **shared).fit(X + 1, y)
+    theirs = peer.ElasticNet(0.1, tol=1e-12, max_iter=10**5, **shared).fit(X + 1, y)
+    assert_allclose(ours.coef_, theirs.coef_, atol=1e-4)
+    assert_array_equal(ours.coef_ == 0, theirs.coef_ == 0)
+
+
+@pytest.mark.parametrize("shape", [(120, 4), (40, 90)])
+@pytest.mark.parametrize("settings", [{}, {"l1_ratio": 0.9, "tol": 1e-11}, {"positive": True}])
+def test_path_contract(shape, settings):
+    grid = [{"alpha": alpha} for alpha in (1, 0, 100, 0.3)] + [{"alpha": 2, "fit_intercept": False}]
+    assert_path_contract(Ridge(**settings), grid, curve(*shape))
+
+
+def test_path_contract_with_several_targets_and_a_repeated_column():
+    X, y = curve()
+    data = np.column_stack([X, X[:, 0]]), np.column_stack([y, y**2])
+    assert_path_contract(Ridge(), [{"alpha": 0}, {"alpha": 3}, {"degree": 2}], data)
+    assert_path_contract(LinearRegression(), [{"degree": 1}, {"degree": 2}], data)
+
+
+@pytest.mark.parametrize("intercept", [True, False])
+@pytest.mark.parametrize("alpha", [0, 2])
+@pytest.mark.parametrize("shape", [(20, 4), (12, 11), (12, 30)])
+@pytest.mark.parametrize("awkward", [False, True])
+def test_leave_one_out_equals_the_loop(shape, alpha, intercept, awkward):
+    X, y = curve(*shape)
+    if awkward:  # a column that one row alone uses, and a repeated row
+        X[:, 0], X[2] = np.arange(len(X)) == 0, X[1]
+        X[2, 0] = 0
+    model = Ridge(alpha, fit_intercept=intercept)
+    loop = cross_val_predict(model, X, y, cv=LeaveOneOut())
+    assert_allclose(model.predict_left_out(X, y), loop, atol=1e-6)
+    assert not hasattr(model, "n_features_in_")
+
+
+def test_only_exact_solutions_offer_the_closed_form():
+    assert not hasattr(Ridge(l1_ratio=1), "predict_left_out")
+    assert not hasattr(LinearRegression(solver="gd"), "predict_left_out")
+
+
+@pytest.mark.parametrize("batch_size", [None, 16])
+@pytest.mark.parametrize("solver", ["gd", "cg", *RULES])
+def test_default_descent_needs_no_scaling(solver, batch_size):
+    X, y = curve(n_rows=300)
+    X, y = X * [1e4, 1, 1e-3, 1] + 50, 1e3 * y + 1e4
+    model = Ridge(solver=solver, batch_size=batch_size, random_state=0).fit(X, y)
+    assert model.score(X, y) == pytest.approx(Ridge().fit(X, y).score(X, y), abs=3e-3)
+    cost = np.mean((model.predict(X) - y) ** 2) / 2 + model.coef_ @ model.coef_ / 2 / len(X)
+    assert model.cost_curve_[-1] == pytest.approx(cost)
+    assert len(model.cost_curve_) == model.n_iter_ + 1
+
+
+@pytest.mark.parametrize("batch_size", [1, 50])
+def test_stochastic_steps_equal_the_formula(batch_size):
+    X, y = curve()
+    settings = {"learning_rate": 0.01, "batch_size": batch_size, "max_iter": 2, "tol": None}
+    model = Ridge(3, solver="sgd", random_state=5, **settings).fit(X, y)
+    rng, inputs, w = np.random.default_rng(5), np.column_stack([X, np.ones(120)]), np.zeros(5)
+    for _ in range(2):
+        for rows in np.split(rng.permutation(120), range(batch_size, 120, batch_size)):
+            slope = (inputs[rows] @ w - y[rows]) @ inputs[rows] / len(rows)
+            w -= 0.01 * (slope + 3 / 120 * np.append(w[:-1], 0))
+    assert_allclose([*model.coef_, model.intercept_], w)
+
+
+def test_unfinished_descent_warns():
+    with pytest.warns(ConvergenceWarning, match="max_iter=2"):
+        LinearRegression(solver="gd", max_iter=2).fit(*curve())
+
+
+@pytest.mark.parametrize(
+    ("model", "factor", "message"),
+    [
+        (Ridge(-1), 1, "alpha must be"),
+        (Ridge(l1_ratio=1, solver="adam"), 1, "only one of"),
+        (LinearRegression(degree=200), 1, "too many"),
+        (LinearRegression(), 1e200, "too large to square"),
+    ],
+)
+def test_bad_input_is_named(model, factor, message):
+    X, y = curve()
+    with pytest.raises(InputError, match=message):
+        model.fit(X * factor, y)
+
+
+@pytest.mark.parametrize("bad", [np.nan, np.inf])
+def test_a_gap_is_refused_even_in_an_unused_column(bad):
+    X, y = curve()
+    model = Ridge(100, l1_ratio=1).fit(X, y)
+    X[7, 1] = bad
+    assert model.coef_[1] == 0
+    with pytest.raises(ValueError, match=r"NaN|infinity"):
+        model.predict(X)
