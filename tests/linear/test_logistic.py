@@ -27,7 +27,7 @@ def test_every_route_finds_scikit_learns_optimum(shape, n_classes, intercept):
     weights = np.random.default_rng(0).uniform(0, 2, len(y))
     ours = LogisticRegression(**settings).fit(X, y, weights)
     theirs = exact(**settings).fit(X, y, weights)
-    assert_allclose(ours.coef_, theirs.coef_, atol=2e-3)
+    assert_allclose(ours.coef_, theirs.coef_, atol=1e-3)
     assert_allclose(ours.predict_proba(X), theirs.predict_proba(X), atol=2e-3)
 
 

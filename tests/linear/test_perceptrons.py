@@ -33,11 +33,11 @@ def test_a_narrow_gap_is_found_unless_errors_are_tolerated():
     assert tolerant.n_iter_ < patient.n_iter_
 
 
-def test_on_overlapping_classes_the_best_pass_is_kept():
+def test_on_overlapping_classes_no_pass_beats_the_weights_kept():
     X, y = blobs(n_classes=2, distance=1)
     model = Perceptron().fit(X, y)
     passes = range(1, model.n_iter_ + 1)
-    assert model.score(X, y) == max(
+    assert model.score(X, y) >= max(
         Perceptron(max_iter=count, tol=None).fit(X, y).score(X, y) for count in passes
     )
     assert model.n_iter_ < model.max_iter

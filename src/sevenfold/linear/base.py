@@ -12,6 +12,7 @@ from sklearn.exceptions import ConvergenceWarning
 from sevenfold.core.errors import InputError
 from sevenfold.core.paths import best_class
 from sevenfold.core.state import require, require_array
+from sevenfold.core.threads import serial
 from sevenfold.core.types import Array
 from sevenfold.core.validation import (
     check_number,
@@ -94,7 +95,8 @@ class LinearClassifier(ClassifierMixin, BaseEstimator):
 
     def _training_set(self, X: Any, y: Any, sample_weight: Any) -> tuple[Array, Array, Array]:
         """The checked rows, their class codes and their weights. Sets `classes_`."""
-        X = fit_features(self, X)
+        with serial():  # BLAS's threads would keep spinning on the cores that ours need next
+            X = fit_features(self, X)
         self.classes_, codes = class_codes(y, len(X))
         if len(self.classes_) < 2:
             raise InputError(f"y holds only one class ({self.classes_[0]}); two are needed")

@@ -17,6 +17,8 @@ from sevenfold.linear.products import (
 
 _RANK_TOLERANCE = 1e-11  # a singular value under this share of the largest is rounding error
 _TRUSTED_EIGENVALUE = 1e-8  # likewise, for an eigenvalue of the products
+_ROUNDING = 1e-14  # of a mean
+_FAR = 1e3  # the sum of squares about zero, over that about the mean
 
 
 class LeastSquares:
@@ -32,42 +34,42 @@ class LeastSquares:
     ) -> None:
         self.X, self.Y, self.weights, self.has_intercept = X, Y, weights, intercept
         self.is_wide = X.shape[1] >= len(X)
-        n_features = X.shape[1]
+        self.total_weight = float(weights.sum())
         # Measuring from a row keeps huge offsets out of the sums and constant columns at zero.
         anchor = weights.argmax()
-        means = np.concatenate((X[anchor], Y[anchor])) * bool(intercept)
-        self.x_mean, self.y_mean = means[:n_features], means[n_features:]
+        self._anchors = np.concatenate((X[anchor], Y[anchor])) * bool(intercept)
         with np.errstate(over="ignore", invalid="ignore"):
             if self.is_wide:
-                self._centre_rows()
+                self._take_means()
             else:
-                products = cross_products(X, means, weights, Y, n_jobs)
-                self.total_weight = float(products[-1, -1])
-                if intercept:
-                    shift = products[-1] / self.total_weight
-                    products -= shift[:, None] * products[-1]
-                    means += shift[:-1]
-                self.products = products[:n_features, :n_features]
-                self.right_side = products[:n_features, n_features:-1]
-                self.target_squares = products.diagonal()[n_features:-1]
-                self.column_squares = self.products.diagonal()
-            check_squarable(self.column_squares)
+                self._take_column_products(n_jobs)
             check_squarable(self.target_squares)
 
-    def _centre_rows(self) -> None:
-        self.total_weight = float(self.weights.sum())
-        self.rows = self._centred(self.X, self.x_mean)
-        self.right_side = self.targets = self._centred(self.Y, self.y_mean)
-        self.column_squares = np.einsum("ij,ij->j", self.rows, self.rows)
+    def _take_column_products(self, n_jobs: int | None) -> None:
+        n_features, means = self.X.shape[1], self._anchors
+        products = cross_products(self.X, means, self.weights, self.Y, n_jobs)
+        check_squarable(products.diagonal())
+        if self.has_intercept:
+            shift = products[-1] / self.total_weight
+            products -= shift[:, None] * products[-1]
+            means = means + shift[:-1]
+        self.x_mean, self.y_mean = means[:n_features], means[n_features:]
+        self.products = products[:n_features, :n_features]
+        self.right_side = products[:n_features, n_features:-1]
+        self.target_squares = products.diagonal()[n_features:-1]
+        self.column_squares = self.products.diagonal()
+
+    def _take_means(self) -> None:
+        n_features, shares = self.X.shape[1], self.weights / self.total_weight
+        means = np.concatenate((shares @ self.X, shares @ self.Y)) * bool(self.has_intercept)
+        is_constant = np.abs(means - self._anchors) <= _ROUNDING * np.abs(means)
+        means[is_constant] = self._anchors[is_constant]
+        self.x_mean, self.y_mean = means[:n_features], means[n_features:]
+        self.right_side = self.targets
         self.target_squares = np.einsum("ij,ij->j", self.targets, self.targets)
 
     def _centred(self, values: Array, mean: Array) -> Array:
-        """The weighted deviations, while `mean` is moved from the anchor to the true mean."""
         deviations = values - mean
-        if self.has_intercept:
-            shift = self.weights @ deviations / self.total_weight
-            deviations -= shift
-            mean += shift
         if (self.weights != 1).any():
             deviations *= np.sqrt(self.weights)[:, None]
         return deviations
@@ -75,29 +77,46 @@ class LeastSquares:
     @cached_property
     def rows(self) -> Array:
         """X, centred and weighted."""
-        return (self.X - self.x_mean) * np.sqrt(self.weights)[:, None]
+        return self._centred(self.X, self.x_mean)
 
     @cached_property
     def targets(self) -> Array:
         """Y, centred and weighted."""
-        return (self.Y - self.y_mean) * np.sqrt(self.weights)[:, None]
+        return self._centred(self.Y, self.y_mean)
+
+    @cached_property
+    def column_squares(self) -> Array:
+        squares = np.einsum("ij,ij->j", self.rows, self.rows)
+        check_squarable(squares)
+        return squares
 
     @cached_property
     def products(self) -> Array:
         """The matrix of the equations. Only a wide problem leaves it until it is needed."""
-        products = self.rows @ self.rows.T
+        # Centring the products saves a copy of X, but costs digits if X lies far from zero.
+        with np.errstate(over="ignore", invalid="ignore"):
+            products = self.X @ self.X.T
+            raw_squares = products.trace()
+            if self.has_intercept:
+                towards_mean = products @ self.weights / self.total_weight
+                towards_mean -= towards_mean @ self.weights / self.total_weight / 2
+                products -= towards_mean + towards_mean[:, None]
+            self._is_far = not raw_squares <= _FAR * products.trace() < np.inf
+            roots = np.sqrt(self.weights)
+            products = self.rows @ self.rows.T if self._is_far else products * roots * roots[:, None]
+            check_squarable(products.diagonal())
+        self._filler = float(products.trace()) / len(products) or 1.0
         if self.has_intercept:
             # Centring leaves one direction empty. No target has a part in it, so fill it.
-            products += self._filler * self._mean_direction[:, None] * self._mean_direction
+            products += self._filler / self.total_weight * roots * roots[:, None]
         return products
 
-    @property
-    def _mean_direction(self) -> Array:
-        return np.sqrt(self.weights / self.total_weight)
-
-    @property
-    def _filler(self) -> float:
-        return float(self.column_squares.sum()) / len(self.X) or 1.0
+    def combine_rows(self, amounts: Array) -> Array:
+        """`amounts @ rows` for a wide problem whose `products` have been formed."""
+        if self._is_far:
+            return amounts @ self.rows
+        amounts = amounts * np.sqrt(self.weights)
+        return amounts @ self.X - amounts.sum(axis=1, keepdims=True) * self.x_mean
 
     def intercept(self, coef: Array) -> Array:
         """The best intercepts to go with `coef`."""
@@ -154,7 +173,7 @@ class LeastSquares:
         return predictions
 
     def _coef(self, solutions: Array) -> Array:
-        return solutions @ self.rows if self.is_wide else solutions
+        return self.combine_rows(solutions) if self.is_wide else solutions
 
     def _factor(self, alpha: float) -> Array | None:
         # A constant column has an empty equation; any diagonal gives it the coefficient 0.

@@ -52,7 +52,7 @@ class _RowSpace:
     def restore(self, coef: Array, intercept: Array) -> tuple[Array, Array]:
         """The same model for the table's own columns."""
         amounts = solve_triangular(self.columns.T, coef.T, check_finite=False)
-        restored = amounts.T @ self.table.rows
+        restored = self.table.combine_rows(amounts.T)
         if not self.table.has_intercept:
             return restored, intercept
         at_mean = intercept + coef @ self.columns.mean(axis=0)

@@ -109,9 +109,9 @@ class NewtonSolver:
             step = self._direction(here.gradient, history, penalty)
             before, promised = promised, -float(step @ here.gradient)
             slowed = promised > 0.1 * before or self.hessian is None
-            if self.always_newton:  # where steps are this cheap, make sure of the last digits
-                flat = flat and promised <= tol**2 * max(here.cost, 0.01)
-            if flat or promised <= _ROUNDING**2 * here.cost:
+            # A flat slope can still be a long one. Cheap Newton steps also get the last digits.
+            negligible = tol ** (2 if self.always_newton else 1.5) * max(here.cost, 0.01)
+            if (flat and promised <= negligible) or promised <= _ROUNDING**2 * here.cost:
                 # A last step that promises this little needs no checking.
                 self.weights = here.weights + step if promised < 1e-5 * here.cost else here.weights
                 return Solution(self.weights, iteration, True)

@@ -222,7 +222,7 @@ class LogLoss(Objective):
         slopes.ravel()[truth] -= 1.0
         slopes *= shares[:, None]
         loss = shares @ (log_sums - scores.ravel()[truth])
-        return np.concatenate(([loss], (slopes.T @ inputs).ravel()))
+        return np.concatenate(([loss], np.dot(slopes.T, inputs).ravel()))
 
     def hessian(self, entries: Array | None = None) -> Array:
         width = self.X.shape[1] + 1
@@ -250,7 +250,7 @@ class LogLoss(Objective):
             for output, own in enumerate(map(slice, bounds, bounds[1:])):
                 chosen = plain[columns[own]]
                 np.multiply(chosen, probabilities[output], out=weighted[own])
-                own_parts.append((own, weighted[own] @ chosen.T))
+                own_parts.append((own, np.dot(weighted[own], chosen.T)))
             hessian = weighted @ weighted.T
             np.negative(hessian, out=hessian)
             for own, part in own_parts:

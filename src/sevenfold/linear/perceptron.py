@@ -1,6 +1,7 @@
 """Rosenblatt's perceptron: move the weights towards each row that is classified wrongly."""
 
 import math
+from operator import itemgetter
 from typing import Any, Self
 
 import numpy as np
@@ -54,7 +55,8 @@ class Perceptron(LinearClassifier):
     """Rosenblatt's error-correcting rule; with more than two classes, each against the rest.
 
     It finds a separating plane if there is one. If there is none the weights never settle, so it
-    stops when the training error no longer falls, and keeps the pass with the fewest errors.
+    stops when the corrections no longer get fewer. Of the weights after each pass and their mean,
+    it then keeps those with the fewest errors.
 
     Parameters
     ----------
@@ -63,8 +65,8 @@ class Perceptron(LinearClassifier):
     max_errors : int, default=0
         Stop as soon as a pass ends with no more than this many rows classified wrongly.
     tol : float or None, default=1e-3
-        The fall in the training error that counts as progress. With None, only `max_iter` and
-        `max_errors` stop the training, and the last weights are kept.
+        The fall in the share of corrected rows that counts as progress. With None, only `max_iter`
+        and `max_errors` stop the training, and the last weights are kept.
     n_iter_no_change : int, default=5
         Stop after this many passes, and at least 1,000 corrections, without progress.
     eta0 : float, default=1.0
@@ -165,26 +167,29 @@ class Perceptron(LinearClassifier):
     ) -> int:
         """Train `weights` in place, and return the number of passes."""
         order, staged = np.arange(len(X)), np.empty((_STAGED_ROWS, len(weights)))
-        shares = np.abs(moves) / np.abs(moves).sum()
-        best, least, idle_passes, idle_corrections = weights.copy(), math.inf, 0, 0
+        shares, bias = np.abs(moves) / np.abs(moves).sum(), float(self.fit_intercept)
+        fewest_corrections, idle_passes, idle_corrections = math.inf, 0, 0
+        candidates: list[tuple[float, Array]] = []
+
+        def misses(trial: Array) -> Array:
+            return ((X @ trial[:-1] + trial[-1]) * moves <= 0) & (moves != 0)
+
         for n_passes in range(1, max_iter + 1):
             if self.shuffle:
                 rng.shuffle(order)
-            idle_corrections += _correct(
-                X, moves, order, float(self.fit_intercept), weights, staged
-            )
-            wrong = ((X @ weights[:-1] + weights[-1]) * moves <= 0) & (moves != 0)
+            corrections = _correct(X, moves, order, bias, weights, staged)
+            wrong = misses(weights)
             if np.count_nonzero(wrong) <= self.max_errors:
                 return n_passes
             if self.tol is None:
                 continue
-            error, idle_passes = shares @ wrong, idle_passes + 1
-            if error < least - self.tol:
-                idle_passes = idle_corrections = 0
-            if error < least:
-                best, least = weights.copy(), error
+            candidates.append((shares @ wrong, weights.copy()))
+            idle_passes, idle_corrections = idle_passes + 1, idle_corrections + corrections
+            if corrections < fewest_corrections - self.tol * len(X):
+                fewest_corrections, idle_passes, idle_corrections = corrections, 0, 0
             if idle_passes >= self.n_iter_no_change and idle_corrections >= _PATIENT_CORRECTIONS:
                 break
-        if self.tol is not None:
-            weights[:] = best
+        if candidates:
+            mean = np.mean([trial for _, trial in candidates], axis=0)
+            weights[:] = min([*candidates, (shares @ misses(mean), mean)], key=itemgetter(0))[1]
         return n_passes

@@ -30,7 +30,7 @@ def sum_over_blocks(
 
 @kernel
 def _fill_design(X: Array, Y: Array, origin: Array, weights: Array, out: Array) -> None:
-    n_features, n_targets = X.shape[1], Y.shape[1]
+    n_features, n_targets = np.uintp(X.shape[1]), np.uintp(Y.shape[1])
     for i in range(len(X)):
         root = math.sqrt(weights[i])
         for j in range(n_features):
@@ -55,7 +55,7 @@ def cross_products(
 
     def of_block(rows: slice) -> Array:
         block = design(X[rows], origin, weights[rows], None if Y is None else Y[rows])
-        return block.T @ block
+        return np.dot(block.T, block)  # `@` keeps the GIL when its result is small
 
     width = X.shape[1] + 1
     return sum_over_blocks(of_block, len(X), max(BLOCK_ENTRIES // width, 2 * width), n_jobs)

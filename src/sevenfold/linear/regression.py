@@ -10,6 +10,7 @@ from sklearn.utils.metaestimators import available_if
 
 from sevenfold.core.errors import InputError
 from sevenfold.core.paths import PathEstimator, refit_path
+from sevenfold.core.threads import serial
 from sevenfold.core.types import Array, Grid, Seed
 from sevenfold.core.validation import (
     check_choice,
@@ -116,8 +117,9 @@ class _LeastSquaresRegressor(MultiOutputMixin, RegressorMixin, PathEstimator):
         check_choice("solver", self.solver, (*_EXACT, *DESCENT_SOLVERS))
         if (l1_ratio > 0) + bool(self.positive) + (self.solver in DESCENT_SOLVERS) > 1:
             raise InputError("Use only one of l1_ratio, positive and a gradient-descent solver")
-        X = fit_features(self, X)
-        y = numeric_target(y, len(X), multi_output=True)
+        with serial():  # BLAS's threads would keep spinning on the cores that ours need next
+            X = fit_features(self, X)
+            y = numeric_target(y, len(X), multi_output=True)
         weights = row_weights(sample_weight, len(X))
         self.origin_ = np.zeros(X.shape[1])
         if self.degree > 1 and self.fit_intercept and not any(alphas) and _has_closed_form(self):

@@ -135,7 +135,7 @@ class RobustRegression(RegressorMixin, BaseEstimator):
     fit_intercept : bool, default=True
     max_iter : int, default=200
         The most reweightings.
-    tol : float, default=1e-4
+    tol : float, default=1e-3
         Stop when the fitted values move by less than this many deviations of the noise.
     random_state : int, Generator or None, default=0
         Seeds the search for the start.
@@ -168,7 +168,7 @@ class RobustRegression(RegressorMixin, BaseEstimator):
         alpha: float = 0.0,
         fit_intercept: bool = True,
         max_iter: int = 200,
-        tol: float = 1e-4,
+        tol: float = 1e-3,
         random_state: Seed = 0,
         n_jobs: int | None = None,
     ) -> None:

@@ -28,7 +28,8 @@ def pull_weights(loss: str, residuals: Array, width: Array | float) -> Array:
         return 1 / np.maximum(sizes, 1.0)
     if loss == "truncated":
         return (sizes <= 1).astype(np.float64)
-    return (1 - np.minimum(sizes, 1.0) ** 2) ** 2
+    weights = 1 - np.square(np.minimum(sizes, 1.0, out=sizes), out=sizes)
+    return np.square(weights, out=weights)
 
 
 def robust_mean(
