@@ -84,6 +84,8 @@ def copies(rng):
     case = _maybe_shuffled(rng, _in_order(Case(X, _target(rng, signal), "copies"), rows))
     if rng.random() < 0.5:
         case.X.insert(0, "entry", _names(rng, np.arange(len(rows))))
+    elif rng.random() < 0.3:
+        case.X["repeat"] = case.X.groupby(["m1", "m2"]).cumcount()
     return case
 
 
@@ -112,8 +114,8 @@ def _subjects(rng, n_subjects, sizes, spread):
 
 
 def subjects_with_similar_rows(rng):
-    n_subjects = _pick(rng, 20, 40, 150)
-    sizes = _pick(rng, 3, 6, 20, rng.integers(1, 10, n_subjects))
+    n_subjects = _pick(rng, 16, 40, 150)
+    sizes = _pick(rng, 2, 6, 20, rng.integers(1, 10, n_subjects))
     return _subjects(rng, n_subjects, sizes, _pick(rng, 0.05, 0.3, 0.7))
 
 

@@ -6,6 +6,8 @@ import pandas as pd
 from sevenfold.auto.survey import Survey, column_blocks, spread_out
 from sevenfold.core.types import Array
 
+_Part = tuple[Array, int]  # a column's values and its position
+
 _COLUMNS_JUDGED = 32
 _FEW_LEVELS = 10
 _FEW_COMBINATIONS = 30
@@ -25,15 +27,36 @@ def find_copies(survey: Survey, columns: Array, y: Array) -> Array | None:
         features += _hashes(survey.values[columns[block]], columns[block]).sum(axis=0)
     n_different = len(pd.unique(features))
     discrete = (survey.whole & (survey.distinct <= _FEW_LEVELS))[columns].all()
-    if n_different == survey.n_rows or (discrete and n_different <= _FEW_COMBINATIONS):
+    if discrete and n_different <= _FEW_COMBINATIONS:
         return None
     judged = [(survey.values[column], column) for column in spread_out(columns, _COLUMNS_JUDGED)]
     target = (y, len(survey.names))
-    for rows, parts in ((features, judged), (features + _hashes(*target), [*judged, target])):
-        units = _units(rows)
-        if units.max() + 1 < len(units) and not _equal_by_chance(rows, units, parts):
+    whole_rows = features + _hashes(*target)
+    attempts = [(features, judged), (whole_rows, [*judged, target])]
+    for hashes, parts in attempts if n_different < survey.n_rows else []:
+        units = _units(hashes)
+        if units.max() + 1 < len(units) and not _equal_by_chance(hashes, units, parts):
             return units
-    return None
+    return _copies_but_for_a_tag(survey, whole_rows, judged, target)
+
+
+def _copies_but_for_a_tag(
+    survey: Survey, whole_rows: Array, judged: list[_Part], target: _Part
+) -> Array | None:
+    """Copies that differ in one column of few values, such as their source or repeat number."""
+    tags = [part for part in judged if survey.distinct[part[1]] <= _FEW_LEVELS]
+    if not tags or len(judged) - len(tags) < 2:
+        return None
+    rows = survey.sample()
+    tag = max(
+        tags, key=lambda part: _matches(whole_rows[rows] - _hashes(part[0][rows], part[1]))[1]
+    )
+    hashes = whole_rows - _hashes(*tag)
+    units = _units(hashes)
+    parts = [*(part for part in judged if part is not tag), target]
+    return (
+        None if units.max() > 0.95 * len(units) or _equal_by_chance(hashes, units, parts) else units
+    )
 
 
 def _hashes(values: Array, column: Array | int) -> Array:
@@ -58,7 +81,7 @@ def _units(hashes: Array) -> Array:
     return pd.factorize(np.where(default[units], -1 - np.arange(len(units)), units))[0]
 
 
-def _equal_by_chance(hashes: Array, units: Array, parts: list[tuple[Array, int]]) -> bool:
+def _equal_by_chance(hashes: Array, units: Array, parts: list[_Part]) -> bool:
     """Where rows are equal by chance, many more differ in just one column; not so among copies.
 
     If two cells of a column agree with probability q, every match that appears when the column is

@@ -66,6 +66,7 @@ def choose_design(
             return _forward(survey, found, _FOUND_TIME)
     strata = y if classify else None
     if subject is not None:
+        copies = find_copies(survey, usable[usable != subject], y)  # one subject under two names
         return _grouped(survey, subject, copies, strata, found=group == "auto")
     notes = [
         f"Rows with the same {survey.names[column]!r} have similar targets. It is treated as an "

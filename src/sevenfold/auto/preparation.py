@@ -112,7 +112,7 @@ def prepare(
         forecasting=lags is not None,
     )
     found = _amended(found, design, survey)
-    if len(names) == 1 and survey.types[0] == "number" and survey.distinct[0] > 1:
+    if lags is None and types == ["number"] and survey.distinct[0] > 1:
         kept.add(0)  # the only column is what the user means to predict from
     reasons = {at: reason for at, reason in found.items() if at not in kept} | ignored
     if len(reasons) == len(names) and lags is None:

@@ -74,7 +74,7 @@ def _avoid_repeats(ordered: Array, present: Array, chance: float) -> Array:
 
 
 def _look_issued(values: Array, ordered: Array, y: Array) -> Array:
-    """Evenly spread numbers that rise row by row, or are long and say nothing of the target."""
+    """Evenly spread numbers that come in steady steps, or are long and say nothing of `y`."""
     n_rows = values.shape[1]
     low, high = ordered[:, 0], ordered[:, -1]
     place = (ordered - low[:, None]) / (high - low)[:, None]
@@ -82,11 +82,12 @@ def _look_issued(values: Array, ordered: Array, y: Array) -> Array:
     even &= (np.abs(12 * place.var(axis=1) - 1) < 0.25) & (n_rows >= 30)
     if not even.any():
         return even
-    steps = np.diff(values) / (high - low)[:, None]
-    steady = (steps.std(axis=1) < 0.75 * steps.mean(axis=1)) | (low > high - low)
+    # The gaps between random values vary as much as they measure on average.
+    steady = np.diff(place).std(axis=1) * (n_rows - 1) < min(0.8, 1 - 3.3 / np.sqrt(n_rows))
+    rising = (np.diff(values) > 0).all(axis=1) & (low > high - low)
     relation = (values - low[:, None]) @ rank_scores(y) / (high - low) * np.sqrt(12 / n_rows)
     long = (low >= 1e5) & (np.abs(relation) < 2)
-    return even & (((steps > 0).all(axis=1) & steady) | long)
+    return even & (steady | rising | long)
 
 
 def leaks(

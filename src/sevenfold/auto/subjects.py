@@ -52,8 +52,8 @@ class _Evidence:
         if self.hint == "category" or not self.could_be_code:
             return self.n_witnesses >= 2 and self.n_levels >= 20 and self.rows_alike(0.6)
         if self.n_witnesses >= 2 and self.rows_alike(0.5 if self.n_levels >= 15 else 0.8):
-            return self.n_levels >= 8
-        if self.many_small(15, 30) and self.target_alike(0.2) and self.rows_alike(0.2):
+            return True
+        if self.rows_alike(0.2) and self.target_alike(0.2 if self.many_small(15, 30) else 0.95):
             return True
         listed_as_such = self.hint == "identifier" or (self.contiguous and self.is_label)
         if self.many_small(25, 8) or (listed_as_such and self.many_small(15, 15)):

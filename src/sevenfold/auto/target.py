@@ -53,7 +53,7 @@ def infer_task(y: Any) -> tuple[Task, str]:
 
 
 def _look_like_codes(levels: Array, counts: Array) -> bool:
-    if len(levels) > _MANY_VALUES or counts.mean() < 3:
+    if len(levels) > _MANY_VALUES or counts.mean() < 2.5:
         return False
     if len(levels) <= _FEW_VALUES:
         return True
@@ -143,7 +143,7 @@ def _classes(column: pd.Series, name: str, notes: list[str]) -> tuple[Array, Arr
     if pd.api.types.is_float_dtype(column):
         column = column.where(np.isfinite(column))
     label_of_row, found = pd.factorize(column)
-    labels = np.asarray(found)
+    labels = pd.Series(np.asarray(found)).infer_objects().to_numpy()
     n_labelled = np.count_nonzero(label_of_row >= 0)
     if labels.dtype.kind == "f" and not _is_whole(labels):
         if len(labels) > min(max(2, n_labelled / 3), _MANY_VALUES):
@@ -154,6 +154,7 @@ def _classes(column: pd.Series, name: str, notes: list[str]) -> tuple[Array, Arr
     elif labels.dtype.kind == "f" and n_labelled < len(column):
         labels = labels.astype(np.int64)  # only the gaps made them floats
     elif labels.dtype.kind not in "iubf":
+        _check_class_count(len(labels), name, spellings=5)
         counts = np.bincount(label_of_row[label_of_row >= 0], minlength=len(labels))
         labels = _merged_spellings([str(label) for label in found], counts, notes)
     named = labels != "" if labels.dtype.kind == "U" else np.ones(len(labels), bool)
@@ -190,6 +191,11 @@ def _case_carries_meaning(labels: set[str]) -> bool:
     return pairs >= 10 and all(len(label) <= 1 for label in labels)
 
 
+def _check_class_count(count: int, name: str, spellings: int = 1) -> None:
+    if count > MAX_CLASSES * spellings:
+        raise InputError(f"the target {name!r} has {count:,} classes; the limit is {MAX_CLASSES:,}")
+
+
 def _check_variety(values: Array, classes: Array | None, name: str) -> None:
     if len(values) < MIN_ROWS:
         raise InputError(
@@ -199,11 +205,10 @@ def _check_variety(values: Array, classes: Array | None, name: str) -> None:
     if values.min() == values.max():
         value = f"{values[0]:g}" if classes is None else f"the class {str(classes[0])!r}"
         raise InputError(f"the target {name!r} has only one value, {value}: nothing to predict")
-    if classes is not None and len(classes) > MAX_CLASSES:
-        raise InputError(
-            f"the target {name!r} has {len(classes):,} classes, and the limit is {MAX_CLASSES:,}"
-        )
-    if classes is not None and len(classes) > max(20, 0.9 * len(values)):
+    if classes is None:
+        return
+    _check_class_count(len(classes), name)
+    if len(classes) > max(20, 0.9 * len(values)):
         raise InputError(
             f"the target {name!r} has {len(classes)} classes in {len(values)} rows: "
             "too few rows of each to learn from"

@@ -1,0 +1,149 @@
+"""The validation plan finds the traps that are there, and none that are not."""
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from benchmarks.trap_tables import HARMLESS, TRAPS, plan_of
+from sevenfold.auto.preparation import prepare
+
+
+def visits(n_subjects=40, each=6, seed=0):
+    rng = np.random.default_rng(seed)
+    subject = np.repeat(np.arange(n_subjects), each)
+    values = rng.normal(size=(n_subjects, 4))[subject] + 0.1 * rng.normal(size=(len(subject), 4))
+    X = pd.DataFrame(values).add_prefix("m").assign(who=[f"P{code}" for code in subject])
+    return X, rng.integers(2, size=n_subjects)[subject]
+
+
+def walk(n_rows=200, seed=0):
+    values = np.random.default_rng(seed).normal(size=(n_rows, 4)).cumsum(axis=0)
+    X = pd.DataFrame(values[:, 1:]).add_prefix("m")
+    return X.assign(day=pd.date_range("2021-01-01", periods=n_rows)), values[:, 0]
+
+
+@pytest.mark.filterwarnings("error::RuntimeWarning")
+@pytest.mark.parametrize("kind", TRAPS + HARMLESS)
+def test_simulated_tables_get_the_right_plan(kind):
+    cases = [kind(np.random.default_rng(seed)) for seed in range(1000, 1025)]
+    plans = [plan_of(prepare(case.X, case.y, task=case.task)) for case in cases]
+    wrong = sum(plan != (case.plan, case.column) for plan, case in zip(plans, cases, strict=True))
+    assert wrong <= (1 if kind in TRAPS else 0)
+
+
+def test_real_tables_raise_no_alarm(shared):
+    folder = shared / "data" / "tables"
+    for entry in pd.read_csv(folder / "index.csv").itertuples():
+        table = pd.read_csv(folder / f"{entry.name}.csv.gz", keep_default_na=False, na_values=[""])
+        result = prepare(table.drop(columns=entry.target), table[entry.target], task=entry.task)
+        assert plan_of(result) == ("folds", None), entry.name
+        assert {use.reason for use in result.columns} <= {"", "constant"}, entry.name
+        assert not result.warnings, entry.name
+
+
+def test_copies_share_a_unit_whatever_their_ids_gaps_and_labels():
+    rng = np.random.default_rng(0)
+    original = rng.permutation(np.arange(200) % 50)
+    values = np.where(rng.random((50, 4)) < 0.1, np.nan, rng.normal(size=(50, 4)))
+    X = pd.DataFrame(values[original]).assign(ticket=rng.choice(10**4, 200, replace=False))
+    result = prepare(X, rng.integers(2, size=200), task="classification")
+    np.testing.assert_array_equal(result.plan.units, pd.factorize(original)[0])
+    assert "150 duplicate rows" in result.notes[-1]
+
+
+def test_many_copies_make_no_column_look_perfect():
+    rng = np.random.default_rng(0)
+    X, y = rng.normal(size=(30, 3)).repeat(20, axis=0), rng.integers(2, size=30).repeat(20)
+    assert not prepare(X, y, task="classification").warnings
+
+
+def test_a_common_default_row_is_no_copy():
+    X = np.random.default_rng(0).normal(size=(200, 3))
+    X[::3] = 0
+    assert prepare(X, np.arange(200) % 2, task="classification").plan.n_units == 200
+
+
+@pytest.mark.parametrize("options", [{}, {"ignore": "who"}, {"group": "WHO"}])
+def test_a_subjects_rows_stay_together_and_its_name_is_not_used(options):
+    X, y = visits()
+    result = prepare(X, y, task="classification", **options)
+    assert (result.plan.scheme, result.plan_column) == ("groups", "who")
+    assert "who" not in result.schema.names
+    assert not result.warnings
+    for train, test in result.plan.splits(5, np.random.default_rng(0)):
+        assert not set(X["who"][train]) & set(X["who"][test])
+
+
+def test_subjects_with_identical_rows_are_still_named():
+    X, y = visits(each=1)
+    result = prepare(X.loc[X.index.repeat(4)], y.repeat(4), task="classification")
+    assert (result.plan_column, result.plan.n_units) == ("who", 40)
+
+
+def test_a_subject_entered_under_two_names_is_one_unit():
+    X, y = visits()
+    X.iloc[6, :4] = X.iloc[0, :4]
+    X.loc[239, "who"] = None
+    units = prepare(X, y, task="classification", group="who").plan.units
+    assert units[1] == units[7]
+    assert len(set(units)) == 40
+
+
+def test_detection_can_be_switched_off():
+    assert prepare(*visits(), task="classification", group="none").plan.n_units == 240
+    assert prepare(*walk(), task="regression", time=None).plan.scheme == "folds"
+
+
+def test_a_doubtful_category_is_named_but_used():
+    rng = np.random.default_rng(0)
+    level = rng.integers(30, size=600)
+    X = pd.DataFrame(rng.normal(size=(600, 3))).assign(city=[f"c{code}" for code in level])
+    result = prepare(X, rng.normal(size=30)[level] + rng.normal(size=600), task="regression")
+    assert result.plan.scheme == "folds"
+    assert "'city'" in result.notes[0]
+
+
+def test_time_is_validated_forward_against_the_last_value_in_any_row_order():
+    X, y = walk()
+    order = np.random.default_rng(0).permutation(len(y))
+    result = prepare(X.iloc[order], y[order], task="regression")
+    np.testing.assert_array_equal(result.last_value, y[np.maximum(order - 1, 0)])
+    for train, test in result.plan.splits(5, np.random.default_rng(0)):
+        assert order[train].max() < order[test].min()
+
+
+def test_the_last_value_is_that_of_the_same_series():
+    parts = [walk(60, seed) for seed in range(4)]
+    X = pd.concat(
+        part.assign(shop="ab"[index // 2], item=index % 2) for index, (part, _) in enumerate(parts)
+    )
+    y = np.concatenate([target for _, target in parts])
+    later = np.flatnonzero(np.arange(240) % 60)
+    np.testing.assert_array_equal(prepare(X, y, task="regression").last_value[later], y[later - 1])
+
+
+def test_a_random_walk_without_a_time_column_follows_the_rows():
+    X, y = walk(500)
+    result = prepare(X.drop(columns="day"), y, task="regression")
+    assert (result.plan.scheme, result.plan_column) == ("time", None)
+
+
+def test_blocks_of_one_series_are_not_subjects():
+    X, y = walk(420)
+    result = prepare(X.assign(lot=[f"L{row // 7}" for row in range(420)]), y, task="regression")
+    assert (result.plan.scheme, result.plan_column) == ("time", "day")
+
+
+def test_a_date_of_birth_is_an_attribute():
+    rng = np.random.default_rng(0)
+    days = rng.integers(20_000, size=300)
+    born = pd.Timestamp("1950") + pd.to_timedelta(days, unit="D")
+    X = pd.DataFrame({"date_of_birth": born, "m": rng.normal(size=300)})
+    assert prepare(X, days / 3000 + rng.normal(size=300), task="regression").plan.scheme == "folds"
+
+
+def test_rows_without_a_time_are_never_tested():
+    X, y = walk()
+    X.loc[[50, 199], "day"] = None
+    folds = prepare(X, y, task="regression").plan.fold_of_rows(5, np.random.default_rng(0))
+    assert folds[[50, 199]].tolist() == [-1, -1]
