@@ -99,7 +99,7 @@ class Sums(NamedTuple):
             second, gaps = np.empty((*means.shape, X.shape[1])), np.empty_like(X)
             for component, scatter in enumerate(second):
                 count = _weighted_gaps(X, means, shares, component, first, gaps)
-                np.matmul(gaps[:count].T, gaps[:count], out=scatter)
+                np.dot(gaps[:count].T, gaps[:count], out=scatter)
         else:
             second = np.zeros(means.shape)
             _add_squares(X, means, shares, first, second)

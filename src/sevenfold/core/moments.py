@@ -33,7 +33,7 @@ def _is_thin(scatter: Array) -> bool:
 
 def scatter_of(rows: Array) -> Array:
     """The scatter of these rows about the origin."""
-    return rows if _is_thin(rows) else rows.T @ rows
+    return rows if _is_thin(rows) else np.dot(rows.T, rows)  # `@` keeps the GIL for small results
 
 
 def as_matrix(scatter: Array) -> Array:
