@@ -1,0 +1,32 @@
+"""The main job: from a table to a fused model and an honest estimate of its loss."""
+
+from sevenfold.auto.bands import Band
+from sevenfold.auto.ensemble import Ensemble, LastValue
+from sevenfold.auto.estimators import AutoClassifier, AutoRegressor
+from sevenfold.auto.findings import Standing, Summary
+from sevenfold.auto.forecasting import History
+from sevenfold.auto.goal import Answers, ClassGoal, NumberGoal
+from sevenfold.auto.members import Member
+from sevenfold.auto.recipe import ClassRecipe, NumberRecipe
+from sevenfold.auto.screening import ColumnUse
+from sevenfold.auto.views import InputView, TargetView
+
+RECORDS = (
+    Answers,
+    Band,
+    ClassGoal,
+    ClassRecipe,
+    ColumnUse,
+    Ensemble,
+    History,
+    InputView,
+    LastValue,
+    Member,
+    NumberGoal,
+    NumberRecipe,
+    Standing,
+    Summary,
+    TargetView,
+)
+
+__all__ = ["AutoClassifier", "AutoRegressor"]

@@ -93,7 +93,9 @@ def _long_tails(values: Array) -> tuple[Array, Array, Array]:
     """The columns skewed to the right, where each starts, and how far its bulk reaches."""
     centre, deviations = _centred(values)
     standard = deviations / _root_mean_square(deviations)
-    bent = np.flatnonzero(np.einsum("ij,ij,ij->j", standard, standard, standard) > _SKEWED * len(values))
+    bent = np.flatnonzero(
+        np.einsum("ij,ij,ij->j", standard, standard, standard) > _SKEWED * len(values)
+    )
     origin = np.fmin.reduce(values[:, bent], axis=0)
     return bent, origin, (centre[bent] - origin).clip(min=np.finfo(np.float64).tiny) / 3
 

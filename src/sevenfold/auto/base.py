@@ -1,0 +1,163 @@
+"""What `AutoClassifier` and `AutoRegressor` share."""
+
+from dataclasses import asdict
+from typing import Any, ClassVar, Self
+
+import numpy as np
+import pandas as pd
+from sklearn.base import BaseEstimator
+from sklearn.utils import Tags
+
+from sevenfold.assess.estimate import Estimate
+from sevenfold.assess.intervals import interval
+from sevenfold.auto.diagnostics import diagnose
+from sevenfold.auto.ensemble import Ensemble
+from sevenfold.auto.families import choose_families
+from sevenfold.auto.findings import Diagnostics, Evaluation, Summary
+from sevenfold.auto.forecasting import History
+from sevenfold.auto.goal import Answers, Goal
+from sevenfold.auto.preparation import Prepared, prepare
+from sevenfold.auto.scheduling import plan_schedule
+from sevenfold.auto.search import Progress
+from sevenfold.auto.size import EFFORTS, Size
+from sevenfold.auto.stopping import Stop
+from sevenfold.auto.study import Study, conduct
+from sevenfold.auto.target import code_target
+from sevenfold.auto.verdict import summarise
+from sevenfold.auto.wording import counted
+from sevenfold.core.errors import InputError
+from sevenfold.core.state import require
+from sevenfold.core.threads import thread_budget
+from sevenfold.core.types import Array, Seed, Task
+from sevenfold.core.validation import check_choice, check_fitted, check_number, generator
+from sevenfold.tables import Schema
+
+
+class AutoBase(BaseEstimator):
+    task: ClassVar[Task]
+    transient: ClassVar[tuple[str, ...]] = ("study_",)  # holds the training table
+
+    ignore: Any
+    keep: Any
+    group: str | int | None
+    time: str | int | None
+    lags: int | None
+    families: Any
+    effort: str
+    max_seconds: float | None
+    random_state: Seed
+    n_jobs: int | None
+
+    def fit(self, X: Any, y: Any, progress: Progress | None = None) -> Self:
+        """Check the table, search the families, fuse the best and estimate the loss.
+
+        `progress(done, total, family)` is called after each step, from any thread.
+        """
+        check_choice("effort", self.effort, EFFORTS)
+        if self.max_seconds is not None:
+            check_number("max_seconds", self.max_seconds, above=0)
+        stop, rng = Stop(self.max_seconds), generator(self.random_state)
+        with thread_budget(self.n_jobs):
+            roles = {name: getattr(self, name) for name in ("ignore", "keep", "group", "time")}
+            prepared = prepare(X, y, task=self.task, lags=self.lags, **roles)
+            goal, size = self._goal(prepared), Size.of(prepared, self.effort)
+            families = choose_families(self.families, size, int(rng.integers(2**31)))
+            schedule = plan_schedule(prepared.plan, size, families, rng)
+            with stop.on_ctrl_c():
+                study = conduct(prepared, goal, families, schedule, stop, progress or _quiet, rng)
+                self.summary_ = summarise(study, stop)
+        self._keep(study)
+        vars(self).pop("feature_names_in_", None)
+        if all(isinstance(name, str) for name in getattr(X, "columns", [0])):
+            self.feature_names_in_ = np.array([use.name for use in prepared.columns], object)
+        return self
+
+    @property
+    def estimate_(self) -> Estimate:
+        return self.summary_.estimate
+
+    @property
+    def baseline_(self) -> float:
+        return self.summary_.baseline
+
+    @property
+    def leaderboard_(self) -> pd.DataFrame:
+        return pd.DataFrame([asdict(standing) for standing in self.summary_.leaderboard])
+
+    def unusual(self, X: Any) -> Array:
+        """For each row, what in it lies outside the training data; "" if nothing does."""
+        check_fitted(self)
+        return (self.history_ or self.schema_).unusual(X)
+
+    def evaluate(self, X: Any, y: Any) -> Evaluation:
+        """Test on labelled rows that the model has not seen, in the metric it was made for."""
+        answers = self._answers(X, y)
+        coded = code_target(y, getattr(self, "classes_", None))
+        if len(coded) != len(answers.values):
+            raise InputError(f"X has {len(answers.values)} rows, but y has {len(coded)}")
+        rows = np.flatnonzero(~np.isnan(coded))
+        if len(rows) == 0:
+            raise InputError(f"no row has a value of {self.summary_.target!r} to compare with")
+        goal, answers = self.ensemble_.goal, answers.take(rows)
+        truth = coded[rows].astype(answers.values.dtype)
+        score = goal.score(truth, answers)
+        naive = goal.answering_all().score(truth, self.naive_.take(np.zeros_like(rows)))
+        notes = []
+        if unlabelled := len(coded) - len(rows):
+            notes.append(f"Left out {counted(unlabelled, 'row')} without a value of the target.")
+        if self.task == "classification" and (unseen := int((truth < 0).sum())):
+            notes.append(f"Counted as wrong: {counted(unseen, 'row')} of a class never trained on.")
+        estimate = Estimate(score.value, *interval(score), self.estimate_.value)
+        rejected = float(goal.rejected(answers).mean())
+        return Evaluation(estimate, naive.value, len(rows), rejected, notes)
+
+    def diagnose(self) -> Diagnostics:
+        """Out-of-fold answers, column importance and curves. Model files do not hold these."""
+        check_fitted(self)
+        if not hasattr(self, "study_"):
+            raise InputError("a loaded model has no training table to diagnose; fit it again")
+        with thread_budget(self.n_jobs):
+            return diagnose(self.study_, self._labels)
+
+    def check_state(self) -> None:
+        """Refuse fitted state that prediction could not trust."""
+        require(isinstance(self.schema_, Schema), "the list of columns")
+        require(isinstance(self.history_, History | None), "the history")
+        require(isinstance(self.ensemble_, Ensemble), "the ensemble")
+        require(isinstance(self.summary_, Summary), "the summary")
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.allow_nan = tags.input_tags.string = True
+        return tags
+
+    def __getstate__(self) -> dict[str, Any]:
+        state = super().__getstate__()
+        return {name: value for name, value in state.items() if name not in self.transient}
+
+    def _goal(self, prepared: Prepared) -> Goal:
+        raise NotImplementedError
+
+    def _labels(self, answers: Answers) -> Array:
+        """The answers as `predict` gives them."""
+        raise NotImplementedError
+
+    def _keep(self, study: Study) -> None:
+        prepared = study.prepared
+        self.study_ = study
+        self.ensemble_ = study.ensemble
+        self.naive_ = study.ensemble.goal.naive(prepared.y)
+        self.schema_, self.history_ = prepared.schema, prepared.history
+        self.n_features_in_ = len(prepared.columns)
+
+    def _answers(self, X: Any, y: Any = None) -> Answers:
+        check_fitted(self)
+        with thread_budget(self.n_jobs):
+            if self.history_ is None:
+                return self.ensemble_.answer(self.schema_.matrix(X))
+            matrix = self.history_.matrix(X, y, lambda rows: self.ensemble_.answer(rows).values)
+            return self.ensemble_.answer(matrix)
+
+
+def _quiet(done: int, total: int, family: str) -> None:
+    pass

@@ -1,0 +1,77 @@
+"""Families of trees. They take gaps and categories as they are."""
+
+from typing import Any
+
+import numpy as np
+
+from sevenfold import trees
+from sevenfold.auto.members import Family, grid_of
+from sevenfold.auto.size import Size
+from sevenfold.auto.views import Sight
+
+_RAW = Sight(dense=False)
+_SHORT = 600
+_LONG = 50_000
+
+
+def _stages(most: float) -> list[int]:
+    shares = (0.05, 0.1, 0.2, 0.35, 0.6, 1)
+    return sorted({max(1, round(most * share)) for share in shares})
+
+
+def single(size: Size) -> list[Family]:
+    kind = trees.DecisionTreeClassifier if size.classes else trees.DecisionTreeRegressor
+    estimator = kind(min_samples_leaf=3, categorical_features=size.categorical)
+    grid = grid_of(max_depth=(1, 2, 3, 4, 6, 8, 12, 16, 24))
+    return [Family("tree", estimator, grid, "max_depth", _RAW)]
+
+
+def forest(size: Size) -> list[Family]:
+    """Extremely randomised trees, which beat the bootstrapped forest on most tables."""
+    kind = trees.RandomForestClassifier if size.classes else trees.RandomForestRegressor
+    tried = size.features**0.5 * (1.3 if size.classes else 2.5)
+    estimator = kind(
+        splitter="random",
+        bootstrap=False,
+        max_features=int(np.clip(round(tried), 1, size.features)),
+        min_samples_leaf=1 + size.rows // (_LONG if size.classes else 5_000),
+        categorical_features=size.categorical,
+    )
+    n_trees = round((100 if size.rows < _LONG else 50) * size.effort**0.5)
+    grid = grid_of(n_estimators=(n_trees // 10, n_trees // 3, n_trees))
+    return [Family("forest", estimator, grid, "n_estimators", _RAW, int(1e5 * size.effort))]
+
+
+def boosting(size: Size) -> list[Family]:
+    """Shallow trees for nearly additive effects; deep ones where the rows allow interactions."""
+    shallow = _boosted(size, "boosting", max_depth=3, rounds=200 if size.rows < _SHORT else 300)
+    if size.rows < _SHORT and size.effort <= 1:
+        return [shallow]
+    if size.rows >= _LONG:
+        leaves = {"max_depth": 12, "max_leaf_nodes": 63, "min_samples_leaf": 20}
+        return [_boosted(size, "boosting", rounds=500, **leaves)]
+    rounds = np.clip(size.rows / 8, 150, 600) / max(1, size.classes / 6) ** 0.5
+    deep = _boosted(size, "boosting, deep", rounds=rounds, max_depth=6 + (size.rows > 5_000))
+    return [deep] if size.effort < 1 or size.classes > 10 else [shallow, deep]
+
+
+def _boosted(size: Size, name: str, rounds: float, **shape: Any) -> Family:
+    pace = size.effort**0.5
+    settings = {
+        "learning_rate": 0.1 / pace,
+        "subsample": 0.7,
+        "max_features": min(1.0, 2.5 / size.features**0.5, 1 / size.features + 0.6),
+        "min_samples_leaf": 3,
+        "l2_regularization": 1.0,
+        "max_bins": 64 if size.rows < _SHORT else 255,
+        "categorical_features": size.categorical,
+    } | shape
+    estimator: Any
+    if size.classes:
+        # A tree for each class is a little more accurate, but costs in proportion.
+        strategy = "one_output_per_tree" if size.classes <= 4 else "multi_output_tree"
+        estimator = trees.GradientBoostingClassifier(multi_strategy=strategy, **settings)
+    else:
+        estimator = trees.GradientBoostingRegressor(**settings)
+    grid = grid_of(n_estimators=_stages(rounds * pace))
+    return Family(name, estimator, grid, "n_estimators", _RAW)

@@ -1,0 +1,40 @@
+"""The few numbers about a table from which the search is planned. Work is counted, not timed."""
+
+from dataclasses import dataclass
+from typing import Self
+
+from sevenfold.auto.preparation import Prepared
+from sevenfold.core.types import Array
+
+EFFORTS = {"quick": 0.25, "normal": 1.0, "thorough": 4.0}
+
+_LONG_TAIL = 1.0
+
+
+@dataclass(frozen=True)
+class Size:
+    """`classes` is 0 for a numeric target; `effort` is a multiple of the normal work."""
+
+    rows: int
+    categorical: Array
+    classes: int
+    skewed_target: bool
+    effort: float
+
+    @classmethod
+    def of(cls, prepared: Prepared, effort: str) -> Self:
+        classes = 0 if prepared.classes is None else len(prepared.classes)
+        skewed = not classes and prepared.history is None and _skewness(prepared.y) > _LONG_TAIL
+        return cls(len(prepared.y), prepared.layout.categorical, classes, skewed, EFFORTS[effort])
+
+    @property
+    def features(self) -> int:
+        return len(self.categorical)
+
+    @property
+    def outputs(self) -> int:
+        return max(1, self.classes)
+
+
+def _skewness(y: Array) -> float:
+    return float((((y - y.mean()) / y.std()) ** 3).mean())
