@@ -44,6 +44,14 @@ def test_no_row_is_its_own_neighbour_even_among_copies(tree):
     np.testing.assert_array_equal(found, by_sorting(others, 5)[1])
 
 
+def test_every_method_rounds_near_ties_alike():
+    X = np.random.default_rng(0).integers(3, size=(600, 40)) / 10
+    together = NeighborIndex.build(X).query(X[:40], 9)
+    singly = [NeighborIndex.build(X).query(row[None], 9) for row in X[:40]]
+    np.testing.assert_array_equal(np.hstack(singly), together)
+    np.testing.assert_array_equal(NeighborIndex.build(X, tree=True).query(X[:40], 9), together)
+
+
 def test_impossible_searches_are_named():
     index = NeighborIndex.build(np.array([[0.0], [1e200]]))
     with pytest.raises(InputError, match="3 neighbours"):

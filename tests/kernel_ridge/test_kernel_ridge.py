@@ -5,7 +5,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from sklearn import kernel_ridge as peer
-from sklearn.linear_model import Ridge, RidgeClassifier
+from sklearn.linear_model import LinearRegression, Ridge, RidgeClassifier
 from sklearn.metrics.pairwise import rbf_kernel
 from sklearn.model_selection import LeaveOneOut, ParameterGrid, cross_val_predict
 
@@ -105,6 +105,14 @@ def test_left_out_classes_equal_the_loop(class_weight, counts):
     model = KernelRidgeClassifier(class_weight=class_weight)
     loop = cross_val_predict(model, X, y, cv=LeaveOneOut())
     np.testing.assert_array_equal(model.predict_left_out(X, y), loop)
+
+
+@pytest.mark.parametrize("n_features", [4, 50])
+def test_linear_kernel_without_penalty_is_least_squares(n_features):
+    X, y = curve(30, n_features)
+    expected = LinearRegression().fit(X, y).predict(X + 1)
+    model = KernelRidge(0, fit_intercept=True)
+    np.testing.assert_allclose(model.fit(X, y).predict(X + 1), expected, atol=1e-8)
 
 
 def test_no_penalty_on_duplicates_gives_their_mean():

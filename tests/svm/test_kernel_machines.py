@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from scipy.optimize import LinearConstraint, minimize
 from sklearn import svm as peer
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.metrics import log_loss
@@ -82,6 +83,23 @@ def test_hard_margin_is_half_the_gap_between_the_classes():
     np.testing.assert_allclose(model.margin_, [1.5])
     np.testing.assert_allclose(model.coef_, [[0, 2 / 3]], atol=1e-8)
     assert model.support_.tolist() == [0, 1, 4]
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_hard_margin_equals_the_primal_quadratic_programme(seed):
+    X, y = blobs(50, 10, 2, distance=6, seed=seed)
+    rows = np.column_stack([X, np.ones(len(X))]) * (2 * y - 1)[:, None]
+    outside = LinearConstraint(rows, lb=1)
+    primal = minimize(lambda w: w[:-1] @ w[:-1], np.zeros(11), constraints=outside, tol=1e-12).x
+    model = SVC(kernel="linear", C=np.inf, tol=1e-8).fit(X, y)
+    np.testing.assert_allclose(np.append(model.coef_, model.intercept_), primal, atol=1e-5)
+    assert model.margin_[0] == pytest.approx(1 / np.linalg.norm(primal[:-1]), rel=1e-5)
+
+
+def test_a_fit_lost_in_rounding_is_refused():
+    X, y = curve(30)
+    with pytest.raises(InputError, match="too large for the poly kernel"):
+        SVR(kernel="poly", max_iter=1000).fit(X + 1e9, y)
 
 
 def test_margin_in_the_kernel_space():

@@ -27,7 +27,7 @@ _MEASURE_OF_KERNEL = {
     "laplacian": "manhattan",
     "exponential": "euclidean",
 }
-_BLOCK_ENTRIES = 2**17
+_BLOCK_BYTES = 2**20
 _FEW_ROWS = 2
 # A squared distance under this share of the squared lengths has lost too many digits.
 _CANCELLED = {np.dtype(kind): kind(np.finfo(kind).eps ** 0.4) for kind in (np.float32, np.float64)}
@@ -38,13 +38,15 @@ def _finish_squared(out: Array, A: Array, B: Array, a2: Array, b2: Array, cancel
     """Turn -2ab into |a - b|², summing it afresh wherever the expansion cancels."""
     for i in range(out.shape[0]):
         length = a2[i]
-        doubtful = np.int32(0)
+        doubtful, first = np.int32(0), np.int32(out.shape[1])
         for j in range(out.shape[1]):
             lengths = length + b2[j]
             value = out[i, j] + lengths
             out[i, j] = value
-            doubtful = np.int32(doubtful + (not value > cancelled * lengths))
-        j = 0
+            sound = value > cancelled * lengths
+            doubtful = np.int32(doubtful + (not sound))
+            first = min(first, np.int32(out.shape[1] if sound else j))
+        j = int(first)
         while doubtful > 0 and j < out.shape[1]:
             if not out[i, j] > cancelled * (length + b2[j]):
                 total = 0.0
@@ -123,7 +125,8 @@ class Reference:
 
     def products(self, A: Array) -> Array:
         """Dot products, one row for each row of `A`."""
-        return A @ self.rows.T
+        with np.errstate(over="ignore", invalid="ignore"):  # `Kernel.of` names the cause
+            return A @ self.rows.T
 
     def squared(self, A: Array) -> Array:
         """Squared Euclidean distances: exactly 0 between equal rows, whatever their offset."""
@@ -152,8 +155,9 @@ class Reference:
     def blocks(self, n_rows: int) -> list[slice]:
         """Blocks of rows whose distances stay in the cache, yet fill a matrix product."""
         n_references, n_features = self.rows.shape
-        fewest = min(max(32, 2 * n_features), 256, 64 * _BLOCK_ENTRIES // (n_references + 1) + 4)
-        return row_blocks(n_rows, max(fewest, _BLOCK_ENTRIES // (n_references + n_features)))
+        entries = _BLOCK_BYTES // self.rows.itemsize
+        fewest = min(max(32, 2 * n_features), 256, 64 * entries // (n_references + 1) + 4)
+        return row_blocks(n_rows, max(fewest, entries // (n_references + n_features)))
 
 
 def squared_distances(A: Array, B: Array) -> Array:

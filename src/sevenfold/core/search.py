@@ -48,7 +48,13 @@ class NeighborIndex(NamedTuple):
 
     @classmethod
     def build(
-        cls, X: Array, p: float = 2.0, *, tree: bool | None = None, leaf_rows: int = 30
+        cls,
+        X: Array,
+        p: float = 2.0,
+        *,
+        tree: bool | None = None,
+        leaf_rows: int = 30,
+        n_jobs: int | None = None,
     ) -> "NeighborIndex":
         """Index a copy of float64 `X`; by default with a tree wherever that is quicker."""
         n_rows, n_features = X.shape
@@ -57,7 +63,11 @@ class NeighborIndex(NamedTuple):
         n_nodes = 2 ** (((n_rows - 1) // leaf_rows).bit_length() + 1) - 1 if tree else 0
         index = cls(X.copy(), np.arange(n_rows), np.empty((n_nodes, 2, n_features)), float(p))
         if tree:
-            _grow(index.rows, index.order, index.boxes)
+            grow = partial(_grow, index.rows, index.order, index.boxes)
+            grow(2, 0)  # the top two levels, and then the four subtrees below them
+            map_threads(
+                partial(grow, n_nodes.bit_length()), range(3, 7), n_jobs if n_rows > 4096 else 1
+            )
         return index
 
     def query(self, queries: Array, k: int, n_jobs: int | None = None) -> tuple[Array, Array]:
@@ -117,14 +127,15 @@ class _Screen:
         self.scale = 1 / spread if 1e-100 < spread < 1e100 else 1.0
         self.table = np.zeros((-(-n_rows // _LANES) * _LANES, n_features + 1), np.float32)
         self.table[n_rows:, -1] = _CLIP**3
-        for tile in row_blocks(n_rows, 4 * _TILE_ROWS):
+        for tile in row_blocks(n_rows, 1 + 2**16 // n_features):
             self.table[tile, -1] = self._place(rows[tile], self.table[tile])
 
     def _place(self, rows: Array, out: Array) -> Array:
         """Write centred and scaled rows to `out`, and return their shrunken squared lengths."""
         # Clipping prevents overflow and can only bring rows closer, so bounds stay bounds.
-        placed = ((rows - self.centre) * self.scale).clip(-_CLIP, _CLIP)
-        out[:, :-1] = placed
+        placed = rows - self.centre
+        placed *= self.scale
+        out[:, :-1] = placed.clip(-_CLIP, _CLIP, out=placed)
         return (1 - self.slack) * np.einsum("ij,ij->i", placed, placed) - _UNDERFLOW
 
     def search(self, queries: Array, sums: Array, found: Array) -> None:
@@ -133,7 +144,8 @@ class _Screen:
         probes[:, -1] = -0.5
         probes *= -2
         lanes = np.empty((2, _LANES), np.float32)
-        for tile in row_blocks(len(self.table), _TILE_ROWS):
+        # Each tile adds rows to be measured exactly, which costs most when they are long.
+        for tile in row_blocks(len(self.table), _TILE_ROWS * min(1 + probes.shape[1] // 50, 8)):
             bounds = probes @ self.table[tile].T
             rows, order = self.rows[tile], self.order[tile]
             screen = bounds, lengths, self.scale**2, self.slack
@@ -290,19 +302,21 @@ def _box_sum(boxes: Array, node: int, queries: Array, query: int, p: float) -> f
 
 
 @kernel
-def _grow(rows: Array, order: Array, boxes: Array) -> None:
-    for node in range(len(boxes)):
-        start, stop = _span(node, len(rows))
-        widest, width = 0, 0.0
-        for column in range(rows.shape[1]):
-            low, high = math.inf, -math.inf
-            for row in range(start, stop):
-                low, high = min(low, rows[row, column]), max(high, rows[row, column])
-            boxes[node, 0, column], boxes[node, 1, column] = low, high
-            if high - low > width:
-                widest, width = column, high - low
-        if 2 * node + 1 < len(boxes):
-            _halve(rows, order, widest, start, _span(2 * node + 1, len(rows))[1], stop - 1)
+def _grow(rows: Array, order: Array, boxes: Array, n_levels: int, root: int) -> None:
+    for level in range(n_levels):
+        for node in range(((root + 1) << level) - 1, min(((root + 2) << level) - 1, len(boxes))):
+            start, stop = _span(node, len(rows))
+            widest, width = 0, 0.0
+            for column in range(rows.shape[1]):
+                low, high = math.inf, -math.inf
+                for row in range(start, stop):
+                    low, high = min(low, rows[row, column]), max(high, rows[row, column])
+                boxes[node, 0, column], boxes[node, 1, column] = low, high
+                if high - low > width:
+                    widest, width = column, high - low
+            if 2 * node + 1 < len(boxes):
+                middle = _span(2 * node + 1, len(rows))[1]
+                _halve(rows, order, np.int64(widest), start, middle, stop - 1)
 
 
 @kernel

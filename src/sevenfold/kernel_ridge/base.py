@@ -64,10 +64,11 @@ class BaseKernelRidge(PathEstimator):
             count = _AUTO_COMPONENTS if len(X) > _MOST_EXACT_ROWS else None
         if count is not None:
             check_number("n_components", count, at_least=1, whole=True)
-        if count is None or count >= len(X):
-            return None
-        if linear and X.shape[1] <= count:
+        exact = count is None or count >= len(X)
+        if linear and X.shape[1] <= (len(X) * self.fit_intercept if exact else count):
             return np.eye(X.shape[1])  # the axes span every linear function
+        if exact:
+            return None
         chosen = generator(self.random_state).choice(len(X), count, replace=False)
         return X[np.sort(chosen)].astype(np.float64)
 
@@ -81,10 +82,13 @@ class BaseKernelRidge(PathEstimator):
             return basis, list(solve_low_rank(problem, basis, penalties, self.n_jobs))
         if not (linear and self.fit_intercept):
             return problem.X, list(solve_exact(problem, penalties, self.n_jobs))
-        centre = problem.X.mean(axis=0)  # an offset would drown the differences between rows
-        basis = problem.X - centre
-        ((coefs, intercepts),) = solve_exact(problem._replace(X=basis), penalties, self.n_jobs)
-        return basis, [Solution(coefs, intercepts - np.tensordot(basis @ centre, coefs, 1))]
+        # Centring takes care of the intercept, and of an offset that would drown the differences.
+        X, targets, weights, _ = problem
+        centre, level = np.average(X, 0, weights), np.average(targets, 0, weights)
+        basis = X - centre
+        centred = Problem(basis, targets - level, weights, False)
+        ((coefs, _),) = solve_exact(centred, penalties, self.n_jobs)
+        return basis, [Solution(coefs, level - np.tensordot(basis @ centre, coefs, 1))]
 
     def _fit(self, problem: Problem, flat: bool) -> None:
         self.kernel_ = self._kernel(self.kernel, self.gamma)

@@ -46,8 +46,8 @@ class KernelRidge(MultiOutputMixin, RegressorMixin, BaseKernelRidge):
     Attributes
     ----------
     X_fit_ : ndarray of shape (n_basis, n_features)
-        The rows that the function is built from. A linear kernel keeps them centred if there
-        is an intercept, and keeps the unit vectors instead in a low-rank fit.
+        The rows that the function is built from. A linear kernel with an intercept or a low
+        rank keeps the unit vectors instead, or centred rows if those are fewer.
     dual_coef_ : ndarray of shape (n_basis,) or (n_basis, n_targets)
         The weight of each such row's kernel function.
     intercept_ : float or ndarray of shape (n_targets,)

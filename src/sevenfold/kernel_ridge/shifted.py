@@ -15,10 +15,13 @@ _LAPACK_BLOCK = 32
 def solve_shifted(matrix: Array, right: Array, alphas: Sequence[float]) -> list[Array]:
     """One solution for each alpha, of least norm where singular. Overwrites symmetric `matrix`."""
     matrix = matrix.T  # the same matrix, in the order that LAPACK uses
-    if min(alphas) > _rounding_noise(matrix) and len(alphas) > _CHOLESKYS_PER_REDUCTION:
-        return _by_tridiagonal(matrix, right, alphas)
-    (potrs,) = get_lapack_funcs(("potrs",), (matrix,))
     diagonal = matrix.diagonal().copy()
+    if len(alphas) > _CHOLESKYS_PER_REDUCTION and len(matrix) > 1:
+        # Unlike Cholesky's, a reduction's rounding errors are all as large as the largest entry's.
+        noise = np.finfo(matrix.dtype).eps ** 0.75 * len(matrix) ** 0.5 * diagonal.max()
+        if min(alphas) > noise:
+            return _by_tridiagonal(matrix, right, alphas)
+    (potrs,) = get_lapack_funcs(("potrs",), (matrix,))
     spare = np.empty_like(matrix) if len(alphas) > 1 else matrix
     solutions = []
     for alpha in alphas:
@@ -40,17 +43,14 @@ def inverse_shifted(matrix: Array, alpha: float) -> Array | None:
     return np.tril(trtri(matrix.T, lower=1, overwrite_c=1)[0])
 
 
-def _rounding_noise(matrix: Array) -> float:
-    return float(np.finfo(matrix.dtype).eps * len(matrix) ** 0.5 * matrix.diagonal().max())
-
-
 def _cholesky(matrix: Array, alpha: float) -> bool:
     """Factorise into the lower triangle, leaving the upper one; false if numerically singular."""
     (potrf,) = get_lapack_funcs(("potrf",), (matrix,))
-    noise = _rounding_noise(matrix)
-    matrix.T.reshape(-1)[:: len(matrix) + 1] += alpha
+    diagonal = matrix.T.reshape(-1)[:: len(matrix) + 1]
+    diagonal += alpha
+    noise = diagonal * (4 * len(matrix) ** 0.5 * np.finfo(matrix.dtype).eps)
     failed = potrf(matrix, lower=1, clean=0, overwrite_a=1)[1]
-    return not failed and (alpha > noise or matrix.diagonal().min() ** 2 > len(matrix) * noise)
+    return not failed and bool((diagonal * diagonal > noise).all())
 
 
 def _spectrum(upper: Array, diagonal: Array) -> tuple[Array, Array]:
@@ -63,8 +63,6 @@ def _spectrum(upper: Array, diagonal: Array) -> tuple[Array, Array]:
 
 def _by_tridiagonal(matrix: Array, right: Array, alphas: Sequence[float]) -> list[Array]:
     """With M = Q T Q', each alpha costs a tridiagonal solve, and Q is never formed."""
-    if len(matrix) == 1:
-        return [right / (matrix + alpha) for alpha in alphas]
     sytrd, ormqr, gtsv = get_lapack_funcs(("sytrd", "ormqr", "gtsv"), (matrix,))
     packed, diagonal, band, scales, _ = sytrd(
         matrix, lower=1, lwork=_LAPACK_BLOCK * len(matrix), overwrite_a=1

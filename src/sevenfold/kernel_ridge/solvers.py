@@ -159,6 +159,7 @@ def _normal_equations(
     sample = kernel_values(kernels, X[:: len(X) // 32 + 1].copy(), reference)
     shifts = [features.mean(axis=0) * problem.fit_intercept for features in sample]
 
+    @np.errstate(over="ignore", invalid="ignore")  # reported below
     def add_up(blocks: list[slice]) -> tuple[Array, Array]:
         grams = np.zeros((len(kernels), len(basis), len(basis)))
         crosses = np.zeros((len(kernels), len(basis), right.shape[1]))
@@ -178,6 +179,8 @@ def _normal_equations(
         more_grams, more_crosses = others.pop()
         grams += more_grams
         crosses += more_crosses
+    if not np.isfinite(grams).all():
+        raise InputError("the kernel's values are too large to square; rescale X")
 
     among = kernel_values(kernels, basis, reference)
     for matrix, gram, cross, shift in zip(among, grams, crosses, shifts, strict=True):

@@ -76,7 +76,11 @@ class BaseNeighbors(PathEstimator):
             named = {1: "manhattan", 2: "euclidean", math.inf: "chebyshev"}
             self.effective_metric_ = named.get(p, "minkowski")
         self.index_ = NeighborIndex.build(
-            self._placed(X), p, tree=_USES_TREE[self.algorithm], leaf_rows=int(self.leaf_size)
+            self._placed(X),
+            p,
+            tree=_USES_TREE[self.algorithm],
+            leaf_rows=int(self.leaf_size),
+            n_jobs=self.n_jobs,
         )
         return self
 

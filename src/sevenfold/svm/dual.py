@@ -7,6 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from sevenfold.core.distances import Kernel
+from sevenfold.core.errors import InputError
 from sevenfold.core.types import Array
 from sevenfold.svm.gram import WORKING_ROWS, Gram
 from sevenfold.svm.smo import set_offsets, take_steps
@@ -65,6 +66,7 @@ def solve_along(
         solver = _Solver(settings)
         converged = solver.solve(gram, state, tol)
         coefs = state[_COEFS].copy()
+        _check_precision(kernel, X, coefs, targets)
         normal, intercept = coefs @ X, level + _intercept(state)
         if kernel.name == "linear":
             intercept -= normal @ centre
@@ -80,6 +82,14 @@ def _single_precision_suffices(kernel: Kernel, X: Array, largest_coef: float, to
         return False
     reach = kernel.gamma * (spread if kernel.name == "rbf" else math.sqrt(spread))
     return reach < 300 and 1e-8 * min(largest_coef, 1e30) * math.sqrt(len(X)) < tol < 1e20
+
+
+def _check_precision(kernel: Kernel, X: Array, coefs: Array, targets: Array) -> None:
+    """Refuse a function whose terms are so large that their sum is rounding error."""
+    if not kernel.stationary:
+        terms = abs(coefs) @ abs(kernel.of(np.einsum("ij,ij->i", X, X)))
+        if terms * np.finfo(float).eps > 0.1 * targets.max():
+            raise InputError(f"X is too large for the {kernel.name} kernel; standardise it")
 
 
 def _widen(

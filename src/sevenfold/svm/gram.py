@@ -6,6 +6,7 @@ import numpy as np
 
 from sevenfold.core.distances import Kernel, Reference, kernel_matrix, kernel_products
 from sevenfold.core.jit import kernel
+from sevenfold.core.threads import map_threads
 from sevenfold.core.types import Array
 
 WORKING_ROWS = 512
@@ -20,6 +21,19 @@ def _add_rows(total: Array, matrix: Array, rows: Array, factors: Array) -> None:
         row, factor = matrix[rows[k]], factors[k]
         for t in range(len(total)):
             total[t] += factor * row[t]
+
+
+@kernel
+def _gather(out: Array, matrix: Array, rows: Array, columns: Array) -> None:
+    for i in range(len(rows)):
+        for j in range(len(columns)):
+            out[i, j] = matrix[rows[i], columns[j]]
+
+
+def _square(matrix: Array, rows: Array, columns: Array) -> Array:
+    out = np.empty((len(rows), len(columns)), matrix.dtype)
+    _gather(out, matrix, rows, columns)
+    return out
 
 
 class Gram:
@@ -48,11 +62,13 @@ class Gram:
     def subset(self, rows: Array) -> "Gram":
         """The same for some of the rows. It takes over the budget."""
         vars(self).pop("_cache", None)
-        whole = None if self.whole is None else self.whole.take(rows, 0).take(rows, 1)
+        whole = None if self.whole is None else _square(self.whole, rows, rows)
         return Gram(self.kernel, self.X[rows], self.budget, self.n_jobs, whole)
 
     def among(self, rows: Array) -> Array:
         """The square matrix of these rows."""
+        if self.caches and len(rows) <= self.capacity:
+            return _square(self._cache.store, self._cache.slots(rows), rows)
         return self._among(self.X[rows])
 
     def product(self, rows: Array, factors: Array, at: Array | None = None) -> Array:
@@ -67,7 +83,7 @@ class Gram:
         return kernel_products([self.kernel], X, self.X[rows], [factors], self.n_jobs)[0]
 
     def _among(self, X: Array) -> Array:
-        return kernel_matrix(self.kernel, X, Reference(X), self.n_jobs if len(X) > 1000 else 1)
+        return kernel_matrix(self.kernel, X, Reference(X), self.n_jobs)
 
     @cached_property
     def _cache(self) -> "_RowCache":
@@ -87,13 +103,13 @@ class _RowCache:
 
     def product(self, rows: Array, factors: Array) -> Array:
         total = np.zeros(self.store.shape[1])
-        batch = min(WORKING_ROWS // 2, len(self.store))
+        batch = min(WORKING_ROWS, len(self.store))
         for start in range(0, len(rows), batch):
             part = slice(start, start + batch)
-            _add_rows(total, self.store, self._slots(rows[part]), factors[part])
+            _add_rows(total, self.store, self.slots(rows[part]), factors[part])
         return total
 
-    def _slots(self, rows: Array) -> Array:
+    def slots(self, rows: Array) -> Array:
         self.clock += 1
         held = self.slot_of_row[rows]
         self.last_use[held[held >= 0]] = self.clock
@@ -104,6 +120,9 @@ class _RowCache:
             self.slot_of_row[evicted[evicted >= 0]] = -1
             self.slot_of_row[missing], self.row_in_slot[slots] = slots, missing
             self.last_use[slots] = self.clock
-            X = self.reference.rows[missing]
-            self.store[slots] = kernel_matrix(self.kernel, X, self.reference, self.n_jobs)
+            map_threads(self._fill, np.array_split(slots, 2 + len(slots) // 300 * 2), self.n_jobs)
         return self.slot_of_row[rows]
+
+    def _fill(self, slots: Array) -> None:
+        X = self.reference.rows[self.row_in_slot[slots]]
+        self.store[slots] = kernel_matrix(self.kernel, X, self.reference)

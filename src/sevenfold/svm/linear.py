@@ -32,7 +32,8 @@ from sevenfold.svm.linear_solvers import (
     with_l1_penalty,
 )
 
-_MOST_NEWTON_FEATURES = 2_000
+# Newton's method is always quick up to the first of these, and never beyond the second.
+_NEWTON_FEATURES = 200, 2_000
 
 
 class LinearSVC(ClassifierMixin, BaseEstimator):
@@ -45,7 +46,7 @@ class LinearSVC(ClassifierMixin, BaseEstimator):
     loss : {"squared_hinge", "hinge"}, default="squared_hinge"
     dual : "auto" or bool, default="auto"
         Whether the exact solver descends on the dual or uses Newton's method. The hinge loss
-        always takes the dual; "auto" also takes it for more columns than rows, or over 2,000.
+        always takes the dual; "auto" also takes it for wide tables.
     tol : float, default=1e-4
     C : float, default=1.0
         The cost of a row inside the margin; a larger one fits more closely.
@@ -143,7 +144,8 @@ class LinearSVC(ClassifierMixin, BaseEstimator):
         def fit_output(code: int) -> Line:
             problem = Hinges(X, 2.0 * (codes == code) - 1, costs, self.loss == "squared_hinge")
             line = self._solve(problem, seed + code)
-            on_margin[problem.shortfalls(line.weights) >= -self.tol] = True
+            slack = 0 if problem.squared else self.tol**0.5  # only the hinge holds rows on the edge
+            on_margin[problem.shortfalls(line.weights) > -slack] = True
             return line
 
         with thread_budget(self.n_jobs):
@@ -199,7 +201,7 @@ class LinearSVC(ClassifierMixin, BaseEstimator):
         if self.solver != "exact":
             steps = make_rule(self.solver), self.learning_rate, int(self.batch_size)
             return by_subgradient(problem, *limits, generator(seed), *steps)
-        wide = self.n_features_in_ > min(len(problem.X), _MOST_NEWTON_FEATURES)
+        wide = self.n_features_in_ > np.clip(len(problem.X), *_NEWTON_FEATURES)
         if not problem.squared or (wide if self.dual == "auto" else self.dual):
             return by_dual_descent(problem, *limits, generator(seed))
         return by_newton(problem, *limits)

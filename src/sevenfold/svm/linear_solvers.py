@@ -12,8 +12,6 @@ from sevenfold.optim.descent import Walk, descend
 from sevenfold.optim.rules import MOMENTUM, NESTEROV, Rule, update
 from sevenfold.optim.steps import usual_rate
 
-_VISITS_BETWEEN_INTERRUPTS = 2_000_000
-
 
 class Hinges(NamedTuple):
     """One class against the rest. The loss is the shortfall from the margin, or its square."""
@@ -103,9 +101,13 @@ def by_dual_descent(problem: Hinges, tol: float, max_iter: int, rng: np.random.G
     # A pass over few rows is cheap, so the limit counts visits and not passes.
     visits, allowed, n_active = 0, max_iter * len(order), len(order)
     while visits < allowed and n_active > 0:
-        budget, seed = min(allowed - visits, _VISITS_BETWEEN_INTERRUPTS), int(rng.integers(2**62))
+        budget, seed = min(allowed - visits, 2 * len(order) + 10_000), int(rng.integers(2**62))
         made, n_active = _sweep(X, table, order, n_active, weights, extremes, tol, budget, seed)
         visits += made
+        # The hinge's slopes settle long after its objective, which the dual's value bounds.
+        dual = table[:, 0].sum() - weights @ weights / 2
+        if not squared and weights @ weights / 2 + problem.loss(weights) <= (1 + tol) * dual:
+            n_active = 0
     return Line(weights, min(-(-visits // len(order)), max_iter), n_active == 0)
 
 
