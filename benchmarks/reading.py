@@ -70,7 +70,7 @@ def _seconds(read, path):
 
 
 def against_pandas(kind, path):
-    turns = [[_seconds(read, path) for read in (read_table, pd.read_csv)] for _ in range(2)]
+    turns = [[_seconds(read, path) for read in (read_table, pd.read_csv)] for _ in range(5)]
     ours, theirs = np.min(turns, axis=0)
     return {
         f"{MEGABYTES} MB of": kind,
@@ -122,7 +122,9 @@ def _beyond_limits(folder):
     yield "a cell of 200 MB", path
     path.write_bytes(gzip.compress(b"1,2\n" * 2_500_000) * 1_000)
     yield "gzip of 10 GB", path
-    path.write_bytes(",".join(f"c{index}" for index in range(5_000)).encode() + b"\n1,2" * 5_000_000)
+    path.write_bytes(
+        ",".join(f"c{index}" for index in range(5_000)).encode() + b"\n1,2" * 5_000_000
+    )
     yield "25 billion omitted cells", path
     with zipfile.ZipFile(path, "w", zipfile.ZIP_DEFLATED, compresslevel=1) as book:
         book.writestr("xl/workbook.xml", "")

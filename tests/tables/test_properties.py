@@ -100,7 +100,9 @@ def test_workbooks_and_parquet_read_back(table, top, left):
 @given(
     st.one_of(
         st.binary(max_size=60),
-        st.lists(st.sampled_from([*'01a,;\t "\n\n\r.-%\0é', "Total", "1/2/2020", "inf"]), max_size=40)
+        st.lists(
+            st.sampled_from([*'01a,;\t "\n\n\r.-%\0é', "Total", "1/2/2020", "inf"]), max_size=40
+        )
         .map("".join)
         .map(str.encode),
     )

@@ -63,7 +63,8 @@ FORMS = {
     "totals without a label": CLEAN + "18.25,93,\n",
     "totals and footnotes": CLEAN + "18.25,93,Sum\n\nSource: ward 3, 2024\n* in mg\n",
     "joined files": "dose,count,y\n" + "\n".join([*ROWS[:4], "dose,count,y", *ROWS[4:]]),
-    "markdown": "|dose|count|y|\n|---|--:|---|\n" + "".join(f"|{r}|\n" for r in ROWS).replace(",", "|"),
+    "markdown": "|dose|count|y|\n|---|--:|---|\n"
+    + "".join(f"|{r}|\n" for r in ROWS).replace(",", "|"),
     "utf-16": CLEAN.replace(",", "\t").encode("utf-16"),
     "gzip": gzip.compress(CLEAN.encode()),
     "bzip2": bz2.compress(CLEAN.encode(), 5),
@@ -197,7 +198,7 @@ def test_standard_input(monkeypatch):
 
 @pytest.mark.parametrize("encoding", ["utf-8", "cp1252"])
 def test_an_accent_late_in_a_long_file(encoding):
-    table = read((CLEAN + BODY * 6_000 + "1.5,3,Café\n").encode(encoding))
+    table = read((CLEAN + BODY * 6_000 + "1.5,3,Café\n" * 50).encode(encoding))
     assert table["y"].iloc[-1] == "Café"
 
 
@@ -212,6 +213,23 @@ def test_surprises_beyond_the_sample():
     assert column_types(table) == ["number", "category", "number", "number", "category"]
     assert table.iloc[-2, :3].tolist() == [2.5, "07", 1234.5]
     assert (len(table), table["d"].isna().sum(), table["e"].nunique()) == (40_002, 1, 1)
+
+
+@pytest.mark.parametrize("ending", ["", "\nSource: made up, today, here, by us, all\n"])
+def test_a_long_file_on_disk_reads_as_its_first_rows_do(tmp_path, ending):
+    """At this size pandas reads on threads, and columns without repeats take a short cut."""
+    n_rows = 70_000
+    moments = (np.datetime64("2020-01-01T00:00:00") + 61 * np.arange(n_rows)).astype(str)
+    lines = [f"{i},A-{i:045},{moment},0{i % 3},{i % 2 == 0}" for i, moment in enumerate(moments)]
+    lines[1:3] = ["NA,n/a,?,,", ""]
+    path = tmp_path / "long.csv"
+    path.write_text("Title\nn,id,time,code,even\n" + "\n".join(lines) + "\n" + ending)
+    table, short = read_table(path), read("n,id,time,code,even\n" + "\n".join(lines[:100]))
+    pd.testing.assert_frame_equal(table.iloc[:99], short)
+    assert (len(table), row_label(table, len(table) - 1)) == (n_rows - 1, f"row {n_rows + 2}")
+    path.write_text("Title\na,b\n" + "1,2\n" * n_rows + "1,2,3\n" + "1,2\n" * 600)
+    with pytest.raises(InputError, match=f"Row {n_rows + 3} has more"):
+        read_table(path)
 
 
 def workbook(**sheets):

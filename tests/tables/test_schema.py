@@ -107,7 +107,13 @@ def test_arrays_go_by_position_and_are_never_changed():
     X = np.array([[1.0, 2.0, np.inf], [4.0, 5.0, 6.0]])
     X.flags.writeable = False
     schema = Schema.learn(as_frame(X)).select(["x2", "x0"])
-    for same in (X, X.tolist(), pd.DataFrame(X), pd.DataFrame(X, columns=list("abc")), pl.DataFrame(X)):
+    for same in (
+        X,
+        X.tolist(),
+        pd.DataFrame(X),
+        pd.DataFrame(X, columns=list("abc")),
+        pl.DataFrame(X),
+    ):
         assert_array_equal(schema.matrix(same), [[np.nan, 1], [6, 4]])
     with pytest.raises(InputError, match="X has 2 features"):
         schema.matrix(X[:, :2])
@@ -126,7 +132,14 @@ def test_free_text_gives_few_telling_features():
     rng = np.random.default_rng(0)
     late = rng.random(600) < 0.4
     filler = [" ".join(f"w{word}" for word in rng.integers(0, 300, 8)) for _ in late]
-    frame = as_frame({"remark": [f"The {f}{', LATE!' * is_late}" for f, is_late in zip(filler, late.tolist(), strict=True)]})
+    frame = as_frame(
+        {
+            "remark": [
+                f"The {f}{', LATE!' * is_late}"
+                for f, is_late in zip(filler, late.tolist(), strict=True)
+            ]
+        }
+    )
     schema = Schema.learn(frame)
     assert len(schema.feature_names) == 65
     assert_array_equal(schema.matrix(frame)[:, schema.feature_names.index("remark has late")], late)
@@ -136,7 +149,9 @@ def test_date_parts_match_the_calendar():
     moments = pd.date_range("1969-12-01", periods=100, freq="7h")
     schema = Schema.learn(as_frame({"t": moments}))
     assert schema.feature_names == ["t (days)", "t (weekday)", "t (hour)"]
-    assert_array_equal(schema.matrix({"t": moments.astype(str)})[:, 1:].T, [moments.day_of_week, moments.hour])
+    assert_array_equal(
+        schema.matrix({"t": moments.astype(str)})[:, 1:].T, [moments.day_of_week, moments.hour]
+    )
 
 
 def test_one_column_of_untyped_rows():
@@ -145,7 +160,9 @@ def test_one_column_of_untyped_rows():
     assert_array_equal(read_as(chunk, "day", "date"), TABLE["day"][:4])
 
 
-@pytest.mark.parametrize("change", [{"type": "x"}, {"position": 9}, {"parts": ("x",)}, {"low": "x"}])
+@pytest.mark.parametrize(
+    "change", [{"type": "x"}, {"position": 9}, {"parts": ("x",)}, {"low": "x"}]
+)
 def test_damaged_state_is_refused(change):
     SCHEMA.check_state()
     with pytest.raises(InputError):

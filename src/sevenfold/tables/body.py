@@ -25,12 +25,12 @@ def _blank_cells(column: pd.Series) -> Array:
 
 def _blank_rows(piece: pd.DataFrame, numeric: Array) -> Array:
     """The positions of rows that show nothing. Few outlast the first column looked at."""
-    rows = np.arange(len(piece))
-    for at in np.argsort(~numeric, kind="stable"):
-        column = piece.iloc[:, at]
-        rows = rows[_blank_cells(column if len(rows) == len(piece) else column.take(rows))]
-        if len(rows) * piece.shape[1] < 100_000:
+    first, *others = np.argsort(~numeric, kind="stable")
+    rows = np.flatnonzero(_blank_cells(piece.iloc[:, first]))
+    for at in others:
+        if len(rows) * piece.shape[1] < 10_000:
             break
+        rows = rows[_blank_cells(piece.iloc[:, at].take(rows))]
     if not len(rows):
         return rows
     return rows[[all(map(is_blank, row)) for row in piece.take(rows).to_numpy(dtype=object)]]
@@ -128,7 +128,7 @@ class Body:
         if len(self.layout.columns) < piece.shape[1]:
             piece = piece.take(self.layout.columns, axis=1)
         frame = piece.set_axis(self.names, axis=1).reset_index(drop=True)
-        note_row_numbers(frame, piece.index.to_numpy())
+        note_row_numbers(frame, piece.index)
         frame.attrs["notes"] = list(self.notes)
         return frame
 
@@ -152,5 +152,5 @@ def ends_in_sums(frame: pd.DataFrame) -> bool:
         values = frame.iloc[:-1, at].to_numpy(dtype=np.float64)
         if not np.isclose(np.nansum(values), total, rtol=1e-4, atol=0):
             return False
-        sums += total != 0 and np.count_nonzero(np.nan_to_num(values)) >= 4
+        sums += bool(total != 0 and np.count_nonzero(np.nan_to_num(values)) >= 4)
     return sums >= 2 or (sums == 1 and bool(frame.iloc[-1].isna().any()))

@@ -1,6 +1,7 @@
 """Columns of words: categories, whose spellings are merged, and free text."""
 
 import re
+import string
 from collections import Counter
 from collections.abc import Sequence
 from functools import cached_property
@@ -46,7 +47,7 @@ def as_free_text(cells: Cells) -> Any:
 
 
 def _merge_keys(texts: list[str]) -> list[str]:
-    letters = {text for text in texts if len(text) == 1}
+    letters = set(string.ascii_letters).intersection(texts)
     if sum(letter.isupper() and letter.lower() in letters for letter in letters) >= _ALPHABET:
         return texts  # an alphabet in both cases means the difference
     return keys(texts)
@@ -57,8 +58,8 @@ def as_category(cells: Cells, ordered: bool = False) -> tuple[Any, list[str]]:
     labels = as_objects(_merge_keys(cells.texts))
     labels[among(fold(cells.texts), GAPS) | (cells.counts == 0)] = None
     level_of, levels = pd.factorize(labels, sort=not ordered)
+    codes = cells.spread(level_of.astype(np.min_scalar_type(-len(levels) - 1)), -1)
     if len(levels) and set(levels) <= set(_TRUTH):
-        codes = cells.spread(level_of, -1)
         truth = (levels == "true")[codes]
         return (truth if codes.min() >= 0 else pd.arrays.BooleanArray(truth, codes < 0)), []
     spelling_of, spellings = pd.factorize(as_objects(cells.texts))
@@ -71,7 +72,7 @@ def as_category(cells: Cells, ordered: bool = False) -> tuple[Any, list[str]]:
     if len(commonest_first) > len(chosen):
         others = np.setdiff1d(commonest_first, chosen)[:3]
         merged = [f"{quoted(cells.values[i])} as {quoted(names[level_of[i]])}" for i in others]
-    return pd.Categorical.from_codes(cells.spread(level_of, -1), names, ordered), merged
+    return pd.Categorical.from_codes(codes, names, ordered, validate=False), merged
 
 
 def learn_levels(cells: Cells) -> tuple[tuple[str, ...], tuple[str, ...]]:

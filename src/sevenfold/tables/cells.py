@@ -68,7 +68,7 @@ def keys(texts: Sequence[str]) -> list[str]:
 
 def as_text(value: Any) -> str:
     """A value as someone would type it: 1.0 is "1" and midnight is left off a date."""
-    if isinstance(value, float | np.floating) and value.is_integer() and abs(value) < 2**63:
+    if isinstance(value, float | np.floating) and value.is_integer() and abs(float(value)) < 2**63:
         return str(int(value))
     if isinstance(value, datetime) and value.time() == time() and value.tzinfo is None:
         return value.date().isoformat()
@@ -117,7 +117,7 @@ def characters(texts: Array) -> Array:
 
 
 class Cells:
-    """The distinct `values` of a column, and each row's index into them (-1 for a gap)."""
+    """A column's distinct `values`, their `counts`, and each row's index (-1 for a gap)."""
 
     def __init__(self, column: Any) -> None:
         column = column.array if isinstance(column, pd.Series) else column
@@ -130,11 +130,7 @@ class Cells:
                 codes, values = pd.factorize(as_objects([as_text(cell) for cell in column]))
         self.codes: Array = codes
         self.values: Array = np.asarray(values.astype(object))
-
-    @cached_property
-    def counts(self) -> Array:
-        """The number of rows that hold each value."""
-        return np.bincount(self.codes.astype(np.intp) + 1, minlength=len(self.values) + 1)[1:]
+        self.counts = np.bincount(np.add(codes, 1, dtype=np.intp), minlength=len(values) + 1)[1:]
 
     @cached_property
     def is_number(self) -> Array:
@@ -166,7 +162,7 @@ class Cells:
 
     def spread(self, per_value: Array, gap: Any) -> Array:
         """One entry a row from one entry a distinct value."""
-        return np.append(per_value, np.array([gap], dtype=per_value.dtype))[self.codes]
+        return np.append(per_value, np.array([gap], dtype=per_value.dtype)).take(self.codes)
 
     def first_row(self, chosen: Array) -> int:
         """The position of the first row that holds one of the `chosen` values."""

@@ -21,10 +21,12 @@ from sevenfold.tables.layout import find_layout, is_blank, is_remark
 from sevenfold.tables.numbers import read_numbers
 from sevenfold.tables.readings import agreed
 from sevenfold.tables.separators import SPACES, check_width, find_separator, split_lines
-from sevenfold.tables.sources import BLOCK_BYTES, blocks, size_of, wrong_encoding
+from sevenfold.tables.sources import BLOCK_BYTES, size_of, wrong_encoding
 
 _LINES_SAMPLED = 12
-_CELLS_AS_EVIDENCE = 20_000
+_HEAD_BYTES = 2**15
+_BYTES_SEARCHED = 2**23
+_CELLS_AS_EVIDENCE = 5_000
 _GAPS = ("", "NA", "NaN", "nan", "?", "N/A", "n/a", "null", "NULL", "None", "#N/A", "-", ".")
 _GAP = "|".join(map(re.escape, _GAPS))
 # Columns that pandas reads as `read_numbers` would: no codes such as 007, no grouped digits.
@@ -36,6 +38,7 @@ _PLAIN = {
         (None, r"(?:0|[1-9]\d{0,14}+)"),
     )
 }
+_NUMBER_LIKE = re.compile(r"^ *[-+]?[\d.,]+(?:[eE][-+]?\d+)? *$", re.MULTILINE)
 _LINE = re.compile(rb"[^\r\n]*")
 
 
@@ -43,10 +46,10 @@ def _last_break(block: bytes, end: int | None = None) -> int:
     return max(block.rfind(b"\n", 0, end), block.rfind(b"\r", 0, end))
 
 
-def _first_lines(file: IO[bytes]) -> list[bytes]:
-    """At least one block of whole lines, and more of them if the lines are long."""
+def _first_lines(file: IO[bytes], size: int) -> list[bytes]:
+    """All lines of a small file; of a large one enough to show the layout."""
     head, breaks = bytearray(), 0
-    for block in blocks(file):
+    while block := file.read(BLOCK_BYTES if size <= BLOCK_BYTES else _HEAD_BYTES):
         head += block
         breaks += max(block.count(b"\n"), block.count(b"\r"))
         if breaks > _LINES_SAMPLED or len(head) > 2 * limits.MAX_LINE_BYTES:
@@ -68,7 +71,7 @@ class DelimitedFile:
         offset = len(codecs.BOM_UTF8) * (file.read(3) == codecs.BOM_UTF8)
         file.seek(offset)
         with self._explained(0):
-            encoded = _first_lines(file)
+            encoded = _first_lines(file, self.size)
             self.is_sampled_whole = offset + sum(map(len, encoded)) == self.size
             lines = [line.decode() for line in encoded]
         for line in lines:
@@ -79,6 +82,13 @@ class DelimitedFile:
         rows, ends = self._split(lines)
         self.layout = find_layout(rows)
         self.offset = offset + sum(map(len, encoded[: ends[self.layout.start]]))
+        self.spaced = any(f"{self.separator} " in line or line[0] == " " for line in lines)
+        # pandas reads a path on several threads, but must then count the rows to skip itself.
+        path = getattr(file, "name", None)
+        countable = ends[self.layout.start] == self.layout.start and lines[0].endswith("\n")
+        self.path = (
+            path if isinstance(path, str) and countable and not self.is_sampled_whole else None
+        )
         self.sample = (
             rows[self.layout.start : None if self.is_sampled_whole else -1]
             or rows[self.layout.start :]
@@ -119,23 +129,36 @@ class DelimitedFile:
                 )
                 return
 
-    def _scan(self) -> list[list[str]]:
-        """Check the limits over the whole file, and collect rows with codes such as 007."""
-        self.file.seek(self.offset)
-        found, lines, unbroken = [], 0, 0
-        for block in blocks(self.file):
-            last = _last_break(block)
-            unbroken = unbroken + len(block) if last < 0 else len(block) - last
-            if unbroken > limits.MAX_LINE_BYTES:
+    def _stretches(self) -> Iterator[tuple[bytes, float]]:
+        """The start of each block with a line end, and the multiple of it that the block is."""
+        searched = min(BLOCK_BYTES, max(2**12, BLOCK_BYTES * _BYTES_SEARCHED // self.size))
+        last_break = self.offset
+        for start in range(self.offset, self.size, BLOCK_BYTES):
+            self.file.seek(start)
+            stretch = self.file.read(searched)
+            if _last_break(stretch) < 0:
+                stretch += self.file.read(BLOCK_BYTES - searched)
+            if _last_break(stretch) >= 0:
+                last_break = start
+                yield stretch, min(BLOCK_BYTES, self.size - start) / len(stretch)
+            elif start - last_break > limits.MAX_LINE_BYTES:
                 raise limits.long_line()
-            codes = np.frombuffer(block, dtype=np.uint8)
-            lines += np.count_nonzero(codes == block[last]) if last >= 0 else 0
+
+    def _scan(self) -> list[list[str]]:
+        """Check the limits along the whole file, and collect rows with codes such as 007."""
+        found: list[bytes] = []
+        lines = 0.0
+        for stretch, multiple in self._stretches():
+            codes = np.frombuffer(stretch, dtype=np.uint8)
+            lines += multiple * np.count_nonzero(codes == stretch[_last_break(stretch)])
+            if self.is_sampled_whole or len(found) * self.width > _CELLS_AS_EVIDENCE:
+                continue
             opens_cell = (codes[:-2] <= ord('"')) | (codes[:-2] == ord(self.separator))
             padded = opens_cell & (codes[1:-1] == ord("0")) & (codes[2:] - ord("0") < 10)
-            if padded.any() and not self.is_sampled_whole:
-                start = _last_break(block, int(padded.argmax()) + 1) + 1
-                found += _LINE.findall(block, start, start + BLOCK_BYTES // 16)[:1]
-        limits.check_cells(lines * self.width, self.size)
+            if padded.any():
+                start = _last_break(stretch, int(padded.argmax()) + 1) + 1
+                found += [line[0]] if start and (line := _LINE.match(stretch, start)) else []
+        limits.check_cells(int(lines * self.width), self.size)
         return [row for row in self._split_loosely(found) if len(row) >= len(self.layout.columns)]
 
     def _sample_columns(self) -> list[tuple[str, ...]]:
@@ -167,29 +190,37 @@ class DelimitedFile:
             mark = "."
         if mark == self.separator:
             mark = None
-        dtypes: dict[int, Any] = {}
+        gaps, dtypes = {}, {}
         for at, column in enumerate(self._sample_columns()):
-            if not (_PLAIN[mark].fullmatch("\n".join(column) + "\n") and any(column)):
-                repeats = len(set(column)) <= len(column) / 2 and not self.is_sampled_whole
-                dtypes[at] = "category" if repeats else object
-        gaps = {at: _GAPS for at in range(self.width) if at not in dtypes} if dtypes else _GAPS
+            joined = "\n".join(column) + "\n"
+            if any(column) and _PLAIN[mark].fullmatch(joined):
+                gaps[at] = _GAPS
+            elif self.is_sampled_whole or _NUMBER_LIKE.search(joined) or not any(column):
+                # pandas finds plain words by itself, and more quickly than when it is told.
+                few = len(set(column)) <= len(column) / 10 and not self.is_sampled_whole
+                dtypes[at] = "category" if few else object
         first = self.layout.start + 1
         with self._explained(first), warnings.catch_warnings():
             # A late word in a column of numbers gives a mixed column, which is read like any other.
             warnings.simplefilter("ignore", pd.errors.DtypeWarning)
-            frame = self._read(dtype=dtypes or None, na_values=gaps, decimal=mark or ".")
+            na_values = _GAPS if len(gaps) == self.width else gaps
+            frame = self._read(dtype=dtypes or None, na_values=na_values, decimal=mark or ".")
+        if self.width > 100 and frame.size < 2_000_000:
+            frame = frame.copy()  # joins the columns in blocks, which speeds up all later steps
         return frame.set_axis(frame.index + first)
 
     def _read(self, **options: Any) -> Any:
         self.file.seek(self.offset)
         return pd.read_csv(
-            self.file,
+            self.path or self.file,
+            skiprows=self.layout.start if self.path else 0,
+            compression=None,
             sep=r"\s+" if self.separator == SPACES else self.separator,
             header=None,
             names=range(self.width),
             index_col=False,
             skip_blank_lines=False,
-            skipinitialspace=True,
+            skipinitialspace=self.spaced,
             keep_default_na=False,
             **options,
         )
@@ -197,6 +228,7 @@ class DelimitedFile:
     @contextmanager
     def _explained(self, first_row: int) -> Iterator[None]:
         """Turn the parser's complaints into messages with the file's own row numbers."""
+        first_row = 1 if first_row and self.path else first_row
         try:
             yield
         except UnicodeDecodeError:

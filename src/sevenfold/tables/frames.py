@@ -14,7 +14,7 @@ def _as_matrix(X: Any) -> Array:
     if hasattr(X, "toarray"):
         raise InputError("Sparse data is not supported; pass X.toarray()")
     if isinstance(X, np.ma.MaskedArray):
-        return np.where(np.ma.getmaskarray(X), None, X.data)
+        return X.astype(object).filled(np.nan)
     # As objects, or NumPy would turn the numbers of a mixed list into text.
     matrix = np.array(X, dtype=object) if isinstance(X, list | tuple) else np.asarray(X)
     if matrix.ndim != 2:
@@ -86,6 +86,15 @@ def number_block(frame: pd.DataFrame, positions: Array) -> Array:
     if all(isinstance(dtype, np.dtype) for dtype in set(frame.dtypes.tolist())):
         return frame.to_numpy(dtype=np.float64)
     return frame.to_numpy(dtype=np.float64, na_value=np.nan)
+
+
+def with_plain_times(column: pd.Series) -> pd.Series:
+    """Periods as their first moment and durations as seconds; any other column as it is."""
+    if isinstance(column.dtype, pd.PeriodDtype):
+        return column.dt.to_timestamp()
+    if column.dtype.kind == "m" or pd.api.types.infer_dtype(column) == "timedelta":
+        return pd.to_timedelta(column).dt.total_seconds()
+    return column
 
 
 def with_columns(frame: pd.DataFrame, columns: dict[str, Any]) -> pd.DataFrame:

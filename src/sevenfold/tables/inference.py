@@ -8,12 +8,20 @@ import numpy as np
 import pandas as pd
 
 from sevenfold.core.errors import InputError
+from sevenfold.core.threads import map_threads
 from sevenfold.core.types import Array
 from sevenfold.tables import limits
 from sevenfold.tables.categories import as_category, as_free_text, is_free_text
 from sevenfold.tables.cells import Cells, quoted
 from sevenfold.tables.dates import DateReadings, as_datetimes, read_dates
-from sevenfold.tables.frames import dtype_kinds, number_block, untyped_frame, with_columns
+from sevenfold.tables.frames import (
+    dtype_kinds,
+    number_block,
+    untyped_frame,
+    with_columns,
+    with_plain_times,
+)
+from sevenfold.tables.long_columns import LONG, type_long_column
 from sevenfold.tables.names import listed, row_label
 from sevenfold.tables.numbers import NumberReadings, is_currency, read_numbers
 from sevenfold.tables.plain import whole_if_possible
@@ -121,6 +129,21 @@ def ambiguity(frame: pd.DataFrame, name: str, cells: Cells, readings: Readings) 
     )
 
 
+def _examine(column: pd.Series) -> Any:
+    """A column that is not plain numbers: typed if that needs no reading, or else its `Cells`."""
+    column = with_plain_times(column)
+    if column.dtype.kind == "M":
+        return column.to_numpy(dtype="M8[us]")
+    if column.dtype.kind in "iu" and not column.hasnans:
+        return column.to_numpy(np.int64)
+    if column.dtype.kind in "iuf":
+        return column.to_numpy(np.float64, na_value=np.nan)
+    if column.dtype == np.dtype(object) and pd.api.types.infer_dtype(column) in _NUMBER_KINDS:
+        return whole_if_possible(column.to_numpy(np.float64, na_value=np.nan))
+    typed = type_long_column(column)
+    return Cells(column) if typed is None else typed
+
+
 class _Inference:
     """The typed columns of one table, with the notes and conventions that typing them gave."""
 
@@ -137,23 +160,14 @@ class _Inference:
     def note(self, kind: str, name: str, text: str) -> None:
         self.notes[kind].append((name, f"Column {quoted(name)}: {text}."))
 
-    def add(self, name: str, column: pd.Series) -> None:
-        """Type a column that is not plain numbers; numbers and dates in text wait for `settle`."""
-        dtype = column.dtype
-        if isinstance(dtype, pd.PeriodDtype):
-            self.columns[name] = column.dt.to_timestamp().to_numpy(dtype="M8[us]")
-        elif dtype.kind == "M":
-            self.columns[name] = column.to_numpy(dtype="M8[us]")
-        elif dtype.kind == "m":
-            self.columns[name] = column.dt.total_seconds().to_numpy(np.float64, na_value=np.nan)
-        elif dtype.kind in "iuf":
-            exact = dtype.kind != "f" and not column.hasnans
-            floats = column.to_numpy(np.float64, na_value=np.nan)
-            self.add_numbers(name, column.to_numpy(np.int64) if exact else floats)
-        elif dtype == np.dtype(object) and pd.api.types.infer_dtype(column) in _NUMBER_KINDS:
-            self.add_numbers(name, whole_if_possible(column.to_numpy(np.float64, na_value=np.nan)))
+    def add(self, name: str, examined: Any, dtype: Any) -> None:
+        """Take what `_examine` made of a column; numbers and dates in text wait for `settle`."""
+        if isinstance(examined, Cells):
+            self.add_cells(name, examined, dtype)
+        elif examined.dtype.kind == "f":
+            self.add_numbers(name, examined)
         else:
-            self.add_cells(name, Cells(column), dtype)
+            self.columns[name] = examined
 
     def add_cells(self, name: str, cells: Cells, dtype: Any) -> None:
         declared = isinstance(dtype, pd.CategoricalDtype)
@@ -161,9 +175,6 @@ class _Inference:
         if declared and kind != "string":
             column = pd.Categorical.from_codes(cells.codes, dtype=dtype)
             self.columns[name] = column.remove_unused_categories()
-            return
-        if kind == "timedelta":
-            self.add(name, pd.to_timedelta(pd.Series(cells.spread(cells.values, None))))
             return
         texts = cells.texts if kind == "string" else cells.folded
         if max(map(len, texts), default=0) > limits.MAX_CELL_CHARACTERS:
@@ -276,8 +287,10 @@ def infer_types(
     for start in range(0, len(floats), step := max(1, 2**22 // max(1, len(bare)))):
         block = floats[start : start + step]
         ready[block] = ~np.isinf(number_block(bare, block)).any(axis=0)
-    for position in np.flatnonzero(~ready):
-        inference.add(bare.columns[position], bare.iloc[:, position])
+    columns = [bare.iloc[:, position] for position in np.flatnonzero(~ready)]
+    examined = map_threads(_examine, columns, None if len(bare) >= LONG else 1)
+    for column, result in zip(columns, examined, strict=True):
+        inference.add(column.name, result, column.dtype)
     for name, (cells, readings) in inference.unsettled.items():
         inference.settle(name, cells, readings)
     typed = with_columns(bare, inference.columns)

@@ -17,11 +17,11 @@ Row = Sequence[Any]
 
 # What a cell holds. A value is a number or a date.
 EMPTY, GAP, VALUE, WORD = " ", "-", "9", "a"
-_ROWS_EXAMINED = 100
+_ROWS_EXAMINED = 60
 _COLUMNS_EXAMINED = 200
 _TOTAL = re.compile(
     r"(grand |sub-?|overall )?(totals?|totale|totaal|totalt|sums?|summe|summa|somme|suma|gesamt"
-    r"|insgesamt|gesamtergebnis|итого|всего|合计|总计|合計|합계|σ)( général| general)?( ?\(.*\))?:?"
+    r"|insgesamt|gesamtergebnis|итого|всего|合计|总计|合計|합계)( général| general)?( ?\(.*\))?:?"
 )
 _STATISTIC = re.compile(r"(average|avg|mean|median|count|min|max|all|overall|sd|std|total .+):?")
 _REMARK = re.compile(r"(sources?|notes?|quelle|legend)\s*:|[*#†©]+ |```|\(\d+ rows?\b")
@@ -52,12 +52,12 @@ def is_blank(cell: Any) -> bool:
 
 
 def _texts(row: Row) -> list[str]:
-    return tidy([as_text(cell) for cell in row if not is_blank(cell)])
+    return tidy([as_text(cell) for cell in row[:_COLUMNS_EXAMINED] if not is_blank(cell)])
 
 
 def describe(row: Row) -> str:
     """The start of a row, for a note."""
-    return quoted(" ".join(_texts(row[:_COLUMNS_EXAMINED])))
+    return quoted(" ".join(_texts(row)))
 
 
 @dataclass

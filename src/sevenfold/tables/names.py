@@ -89,9 +89,10 @@ def find_column(table: pd.DataFrame | Sequence[str], name: Any) -> str:
     return names[position]
 
 
-def note_row_numbers(frame: pd.DataFrame, numbers: Array) -> None:
+def note_row_numbers(frame: pd.DataFrame, numbers: pd.Index) -> None:
     """Record the ascending numbers that the rows of `frame` have in their file."""
-    jumps = np.flatnonzero(np.diff(numbers, prepend=-1) != 1)
+    unbroken = numbers[-1] - numbers[0] == len(numbers) - 1
+    jumps = np.flatnonzero(np.diff(numbers[:1] if unbroken else numbers, prepend=-1) != 1)
     # Pairs of position and number, as text because pandas copies `attrs` deeply all the time.
     pairs = np.column_stack([jumps, numbers[jumps]]).ravel().tolist()
     frame.attrs["row_numbers"] = " ".join(map(str, pairs))

@@ -3,7 +3,6 @@
 from collections.abc import Iterator
 from typing import IO
 
-import numpy as np
 import pandas as pd
 
 from sevenfold.core.errors import InputError
@@ -35,7 +34,7 @@ def parquet_frames(file: IO[bytes], rows: int | None) -> Iterator[pd.DataFrame]:
             unnamed = not any(frame.index.names)
             frame = frame.reset_index(drop=unnamed, allow_duplicates=True)
             frame.columns, frame.attrs = unique_names(frame.columns), {"notes": []}
-            note_row_numbers(frame, np.arange(first, first + len(frame)))
+            note_row_numbers(frame, pd.RangeIndex(first, first + len(frame)))
             first += len(frame)
             yield frame
     except (pyarrow.ArrowException, OSError) as error:

@@ -213,8 +213,8 @@ class Schema:
         else:
             frame, names = untyped_frame(X)
             positions = self._by_position(len(names)) if is_array else self._locate(names)
-            ready &= np.isin(dtype_kinds(frame)[positions], list("iufb"))
-            block = number_block(frame, positions[ready])
+            reader = StoredReader(frame, self.decimal, self.dates)
+            block, ready = self._numbers(reader, positions)
         marks = _Marks(len(block) * marked)
         if marked:
             self._mark_block(block, np.flatnonzero(ready), marks)
@@ -223,10 +223,24 @@ class Schema:
         else:
             matrix = np.empty((len(block), len(self.feature_column)))
             matrix[:, self._first_features[:-1][ready]] = block
-            rest = {index: frame.iloc[:, positions[index]] for index in np.flatnonzero(~ready)}
-            self._fill(matrix, frame, rest, marks if marked else None)
+            rest = {at: frame.iloc[:, positions[at]] for at in np.flatnonzero(~ready).tolist()}
+            self._fill(matrix, reader, rest, marks if marked else None)
         np.copyto(matrix, np.nan, where=np.isinf(matrix))
         return matrix, marks
+
+    def _numbers(self, reader: StoredReader, positions: Array) -> tuple[Array, Array]:
+        """The number columns that can be had all at once, and which columns those are."""
+        kinds = dtype_kinds(reader.frame)[positions]
+        ready = (self._types == "number") & np.isin(kinds, list("iufb"))
+        block = number_block(reader.frame, positions[ready])
+        spelled = np.flatnonzero((self._types == "number") & (kinds == "O"))
+        spelled = spelled[[not self.columns[at].unit for at in spelled]]
+        if not len(spelled):
+            return block, ready
+        values, settled = reader.pooled(positions[spelled])
+        order = np.argsort(np.concatenate([np.flatnonzero(ready), spelled[settled]]))
+        ready[spelled[settled]] = True
+        return np.hstack([block, values[:, settled]])[:, order], ready
 
     def _mark_block(self, block: Array, indices: Array, marks: _Marks) -> None:
         low, high = self._usual_ranges[indices].T
@@ -234,10 +248,9 @@ class Schema:
             marks.add_far(self.columns[indices[at]], block[:, at])
 
     def _fill(
-        self, matrix: Array, frame: pd.DataFrame, rest: dict[int, pd.Series], marks: _Marks | None
+        self, matrix: Array, reader: StoredReader, rest: dict[int, pd.Series], marks: _Marks | None
     ) -> None:
         """Write the features of the columns that are not ready-made numbers."""
-        reader = StoredReader(frame, self.decimal, self.dates)
         for index, cells in rest.items():
             column = self.columns[index]
             if column.type in ("number", "date"):

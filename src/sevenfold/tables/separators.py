@@ -13,8 +13,8 @@ SPACES = " "
 _CANDIDATES = ("\t", ";", ",", "|", SPACES)  # the earlier wins a tie
 _QUOTED = re.compile(r'"[^"]*"')
 _STRAY_MARK = re.compile(r'[\t;,|"]')
-_LINES_JUDGED = 100
-_CHARACTERS_JUDGED = 200_000
+_LINES_JUDGED = 60
+_CHARACTERS_JUDGED = 50_000
 
 
 def split_lines(lines: Iterable[str], separator: str) -> Any:
@@ -45,7 +45,7 @@ def _score(lines: Sequence[str], separator: str) -> float:
     if not widths:
         return 0.0
     width, regular = widths.most_common(1)[0]
-    split = [row[:50] for row in rows if len(row) > 1]
+    split = [row[:20] for row in rows if len(row) > 1]
     kinds = ["".join(map(kind_of, row)) for row in split]
     if separator == SPACES:
         has_values = sum(VALUE in row for row in kinds) > len(kinds) / 2

@@ -123,7 +123,9 @@ def _detect_encoding(file: IO[bytes]) -> str:
     start = next((n for n, block in enumerate(blocks(file)) if not block.isascii()), 0)
     file.seek(start * BLOCK_BYTES)
     sample = file.read(2 * BLOCK_BYTES)
-    encoding = chardet.detect(sample, max_bytes=2 * BLOCK_BYTES)["encoding"]
+    # A few accents among numbers fit DOS and mainframe code pages too well to let those compete.
+    era = chardet.EncodingEra.MODERN_WEB
+    encoding = chardet.detect(sample, encoding_era=era, max_bytes=2 * BLOCK_BYTES)["encoding"]
     if encoding is None:
         raise InputError(
             "The file is not text, a workbook or Parquet; if it is text, name its --encoding"

@@ -15,7 +15,7 @@ from sevenfold.tables.dates import (
     seconds_of_datetimes,
     seconds_of_numbers,
 )
-from sevenfold.tables.frames import untyped_frame
+from sevenfold.tables.frames import untyped_frame, with_plain_times
 from sevenfold.tables.inference import ambiguity
 from sevenfold.tables.names import find_column
 from sevenfold.tables.numbers import NumberReadings, read_numbers
@@ -59,15 +59,24 @@ class StoredReader:
         self.ready: dict[str, Array] = {}
         self.pending: dict[str, tuple[Cells, Readings]] = {}
 
+    def pooled(self, positions: Array) -> tuple[Array, Array]:
+        """Many number columns read as one: the values, and which columns need no second look."""
+        block = self.frame.take(positions, axis=1).to_numpy(dtype=object)
+        cells = Cells(block.ravel(order="F"))
+        numbers = read_numbers(cells)
+        self.evidence["decimal"] |= numbers.evidence()
+        choice = self.frame.attrs.get("decimal") or agreed(self.evidence["decimal"])
+        doubtful = (cells.filled & ~numbers.readable) | (numbers.ambiguous & (choice is None))
+        values = cells.spread(numbers.under(choice), np.nan).reshape(block.shape, order="F")
+        clear = cells.spread(~doubtful, True).reshape(block.shape, order="F")
+        return values, np.logical_and.reduce(clear, axis=0)
+
     def add(self, name: str, column: pd.Series, type_: str, unit: str = "") -> None:
         """Take in a column whose stored type is "number" or "date"."""
-        if isinstance(column.dtype, pd.PeriodDtype):
-            column = column.dt.to_timestamp()
+        column = with_plain_times(column)
         if type_ == "date" and column.dtype.kind == "M":
             self.ready[name] = seconds_of_datetimes(column)
             return
-        if pd.api.types.infer_dtype(column).startswith("timedelta"):
-            column = pd.to_timedelta(column).dt.total_seconds()
         cells = Cells(column)
         readings = _numbers(cells, unit) if type_ == "number" else _dates(cells)
         self.pending[name] = cells, readings
