@@ -133,7 +133,8 @@ class _Top:
         if words > half and VALUE not in self.kinds[at] and fuller >= 0:
             if any(self._recurs(at, column) for column in self._category_columns(at)):
                 return False
-            return words > to_beat or (words == to_beat and (fuller > 0 or self.after_blank(at)))
+            wins_ties = fuller > 0 or self.after_blank(at) or is_remark(self.rows[above])
+            return words > to_beat or (words == to_beat and wins_ties)
         # Types give no hint here, so only missing names speak against the row above.
         pairs = zip(self.kinds[above][1:], self.kinds[at][1:], strict=True)
         unnamed = sum(upper == EMPTY != lower for upper, lower in pairs)
@@ -244,6 +245,8 @@ def find_layout(rows: Sequence[Row]) -> Layout:
     body = rows[start:]
     if labels and _has_row_names(labels, body):
         labels.insert(0, "")
+    elif labels[:1] == ["#"] and all(len(row) < len(labels) for row in body):
+        del labels[0]  # NumPy writes its header as a comment
     named = [column for column, label in enumerate(labels) if not is_blank(label)]
     width = len(labels) or max(len(top.rows[full]) for full in top.full)
     if labels and any(len(row) > width for row in body):
@@ -282,6 +285,8 @@ def footer_kind(row: Row, above: Sequence[Row], after_blank: bool, layout: Layou
     if kinds.count(WORD) > 1 or VALUE not in kinds:
         return None
     lacks_words = any(kind_of(cell) == WORD != k for cell, k in zip(above[0], kinds, strict=True))
-    if _TOTAL.fullmatch(label) or (_STATISTIC.fullmatch(label) and (misplaced or lacks_words)):
-        return "totals row"
-    return None
+    if misplaced or lacks_words:
+        is_total = _TOTAL.fullmatch(label) or _STATISTIC.fullmatch(label)
+    else:  # here "average" may be a category, and so may a "total" that does not lead its row
+        is_total = _TOTAL.fullmatch(label) if VALUE not in kinds[:at] else None
+    return "totals row" if is_total else None

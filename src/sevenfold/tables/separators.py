@@ -47,9 +47,9 @@ def _score(lines: Sequence[str], separator: str) -> float:
     width, regular = widths.most_common(1)[0]
     split = [row[:20] for row in rows if len(row) > 1]
     kinds = ["".join(map(kind_of, row)) for row in split]
-    if separator == SPACES:
-        has_values = sum(VALUE in row for row in kinds) > len(kinds) / 2
-        if regular < (0.5 if has_values else 1) * len(rows):
+    if separator == SPACES:  # phrases split at spaces too, but seldom evenly or into numbers
+        values = "".join(kinds).count(VALUE) / len("".join(kinds))
+        if len(rows) - regular > (len(rows) / 2 if values >= 0.5 else 2 * (values > 0)):
             return 0.0
     # One column of phrases or of decimal commas has a name that does not split.
     if len(split) < len(rows) and len(rows[0]) == 1:
