@@ -163,6 +163,14 @@ def test_memory_is_bounded_and_threads_change_nothing():
     np.testing.assert_array_equal(threaded.dual_coef_, alone.dual_coef_)
 
 
+@pytest.mark.parametrize("kernel", ["linear", "poly", "rbf", "laplacian"])
+def test_a_tube_around_all_rows_needs_no_support_vector(kernel):
+    X, y = curve()
+    model = SVR(kernel=kernel, epsilon=100).fit(X, y)
+    assert model.n_support_ == [0]
+    np.testing.assert_allclose(model.predict(X), (y.min() + y.max()) / 2)
+
+
 def test_stopping_early_is_reported():
     with pytest.warns(ConvergenceWarning, match="5 steps"):
         assert SVR(max_iter=5).fit(*curve()).fit_status_ == 1

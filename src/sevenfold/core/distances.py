@@ -30,7 +30,9 @@ _MEASURE_OF_KERNEL = {
 _BLOCK_BYTES = 2**20
 _FEW_ROWS = 2
 # A squared distance under this share of the squared lengths has lost too many digits.
-_CANCELLED = {np.dtype(kind): kind(np.finfo(kind).eps ** 0.4) for kind in (np.float32, np.float64)}
+_CANCELLED: dict[Any, Any] = {
+    np.dtype(t): t(np.finfo(t).eps ** 0.4) for t in (np.float32, np.float64)
+}
 
 
 @reduction

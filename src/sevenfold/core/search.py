@@ -306,7 +306,7 @@ def _grow(rows: Array, order: Array, boxes: Array, n_levels: int, root: int) -> 
     for level in range(n_levels):
         for node in range(((root + 1) << level) - 1, min(((root + 2) << level) - 1, len(boxes))):
             start, stop = _span(node, len(rows))
-            widest, width = 0, 0.0
+            widest, width = 0 * node, 0.0  # a literal 0 would compile `_halve` twice
             for column in range(rows.shape[1]):
                 low, high = math.inf, -math.inf
                 for row in range(start, stop):
@@ -316,7 +316,7 @@ def _grow(rows: Array, order: Array, boxes: Array, n_levels: int, root: int) -> 
                     widest, width = column, high - low
             if 2 * node + 1 < len(boxes):
                 middle = _span(2 * node + 1, len(rows))[1]
-                _halve(rows, order, np.int64(widest), start, middle, stop - 1)
+                _halve(rows, order, widest, start, middle, stop - 1)
 
 
 @kernel

@@ -195,7 +195,7 @@ def _normal_equations(
 
 def _independent_landmarks(matrix: Array) -> tuple[Array, Array]:
     """The landmarks that add something to the others, and the Cholesky factor of their matrix."""
-    scales = np.sqrt(matrix.diagonal().clip(min=np.finfo(float).tiny))
+    scales = np.sqrt(np.where(matrix.diagonal() > 0, matrix.diagonal(), 1))
     matrix /= scales
     matrix /= scales[:, None]
     np.fill_diagonal(matrix, 1)

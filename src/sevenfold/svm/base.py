@@ -69,7 +69,7 @@ class BaseSVM(PathEstimator):
         self.support_ = support
         self.support_vectors_ = X[support]
         self.intercept_ = np.array([machine.intercept for machine in machines])
-        vars(self).pop("coef_", None)
+        self.__dict__.pop("coef_", None)
         if self.kernel_.name == "linear":
             self.coef_ = np.array([machine.normal for machine in machines])
         squared_norms = np.array([machine.squared_norm for machine in machines])

@@ -199,8 +199,8 @@ class LinearSVC(ClassifierMixin, BaseEstimator):
         if self.penalty == "l1":
             return with_l1_penalty(problem, *limits)
         if self.solver != "exact":
-            steps = make_rule(self.solver), self.learning_rate, int(self.batch_size)
-            return by_subgradient(problem, *limits, generator(seed), *steps)
+            rule, rate, batch = make_rule(self.solver), self.learning_rate, int(self.batch_size)
+            return by_subgradient(problem, *limits, generator(seed), rule, rate, batch)
         wide = self.n_features_in_ > np.clip(len(problem.X), *_NEWTON_FEATURES)
         if not problem.squared or (wide if self.dual == "auto" else self.dual):
             return by_dual_descent(problem, *limits, generator(seed))

@@ -51,7 +51,8 @@ def by_newton(problem: Hinges, tol: float, max_iter: int) -> Line:
         # The factor keeps the system regular when huge columns drown the penalty.
         direction = -np.linalg.solve(hessian + np.diag(1e-14 * hessian.diagonal()), gradient)
         slopes = signs * (X @ direction)
-        size = _best_step(short, slopes, costs, weights @ direction, direction @ direction)
+        along, length = float(weights @ direction), float(direction @ direction)
+        size = _best_step(short, slopes, costs, along, length)
         fall, objective = -size * (gradient @ direction) / 2, weights @ weights / 2 + pull @ short
         weights += size * direction
         short -= size * slopes

@@ -22,8 +22,14 @@ _LEAST_CURVATURE = 1e-12
 
 
 @inlined
+def _bits(value: float) -> int:
+    """An integer that sorts as `value` does, unless that is negative."""
+    return int(np.float64(value).view(np.int64))
+
+
+@inlined
 def _packed(value: float, row: int) -> int:
-    bits = np.float64(value).view(np.int64)
+    bits = _bits(value)
     return ((bits ^ ((bits >> 63) & _MAGNITUDE)) & ~_ROW_MASK) | row
 
 
@@ -66,11 +72,9 @@ def take_steps(
         for t in range(len(coefs)):
             slope = max(gain - residuals[t] - fall[t], 0.0)
             curvature = max(own + diagonal[t] - 2.0 * matrix[i, t], _LEAST_CURVATURE)
-            best = max(
-                best, (np.float64(slope * slope / curvature).view(np.int64) & ~_ROW_MASK) | t
-            )
-            widest = max(widest, np.float64(slope).view(np.int64))
-        if step == max_steps or not np.int64(widest).view(np.float64) > tol:
+            best = max(best, (_bits(slope * slope / curvature) & ~_ROW_MASK) | t)
+            widest = max(widest, _bits(slope))
+        if step == max_steps or widest <= _bits(tol):
             return step
         j = best & _ROW_MASK
 
