@@ -92,6 +92,7 @@ def test_path_contract(n_classes):
     grid = [{"stop": stop} for stop in (*STAGES, "best", "last", 1, 40)] + [{"whiten": True}]
     model = SingleLayerPerceptron(max_iter=120, random_state=0)
     assert_path_contract(model, grid, blobs(n_classes=n_classes))
+    assert_path_contract(model, [{"stop": 1}, {"stop": 31}], blobs(n_classes=n_classes))
 
 
 def test_stages_are_in_the_original_units():

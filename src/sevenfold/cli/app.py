@@ -15,6 +15,7 @@ from sevenfold.cli.evaluate import evaluate
 from sevenfold.cli.fit import fit
 from sevenfold.cli.predict import predict
 from sevenfold.cli.show import show
+from sevenfold.cli.stages import stages
 from sevenfold.core.errors import InputError
 from sevenfold.report.text import printable
 
@@ -28,7 +29,7 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110},
 )
-for command in (fit, predict, evaluate, show):
+for command in (fit, predict, evaluate, show, stages):
     app.command()(command)
 
 

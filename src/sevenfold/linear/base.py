@@ -10,14 +10,15 @@ from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.exceptions import ConvergenceWarning
 
 from sevenfold.core.errors import InputError
-from sevenfold.core.paths import best_class
+from sevenfold.core.jit import kernel
 from sevenfold.core.state import require, require_array
-from sevenfold.core.threads import serial
+from sevenfold.core.threads import map_threads, row_blocks, serial
 from sevenfold.core.types import Array
 from sevenfold.core.validation import (
     check_number,
     class_codes,
     fit_features,
+    kernel_ready,
     predict_features,
     row_weights,
 )
@@ -40,6 +41,38 @@ def checked_scores(estimator: Any, X: Any) -> Array:
     if not math.isfinite(np.vdot(scores, scores)):
         predict_features(estimator, X)
     return scores
+
+
+@kernel
+def _fill_winners(products: Array, intercept: Array, winners: Array) -> bool:
+    """Each row's best class; returns whether all products were finite."""
+    # A single score stands for the second class, against 0 for the first.
+    first, total = np.int64(len(intercept) == 1), 0.0
+    for row in range(len(products)):
+        best, winner = (0.0 if first else -np.inf), 0
+        for column in range(len(intercept)):
+            total += products[row, column]
+            score = products[row, column] + intercept[column]
+            winner = column + first if score > best else winner
+            best = score if score > best else best
+        winners[row] = winner
+    return math.isfinite(total)
+
+
+def winning_classes(estimator: Any, X: Any, n_jobs: int | None = None) -> Array:
+    """The class with the highest of `checked_scores`, in blocks that stay in the cache."""
+    rows = predict_features(estimator, X, check_finite=False)
+    coef, intercept = estimator.coef_.T, kernel_ready(estimator.intercept_)
+    require(coef.shape[1:] == intercept.shape, "intercept_")
+    winners = np.empty(len(rows), np.int64)
+
+    def fill(block: slice) -> bool:
+        with np.errstate(invalid="ignore"):
+            return _fill_winners(np.dot(rows[block], coef), intercept, winners[block])
+
+    if not all(map_threads(fill, row_blocks(len(rows), 2**18 // rows.shape[1] + 64), n_jobs)):
+        predict_features(estimator, X)
+    return estimator.classes_[winners]
 
 
 def output_classes(n_classes: int) -> Array:
@@ -73,6 +106,7 @@ class LinearClassifier(ClassifierMixin, BaseEstimator):
     """A classifier with one linear score a class, or a single one for the second of two."""
 
     class_weight: Any
+    n_jobs: int | None
     classes_: Array
     coef_: Array
     intercept_: Array
@@ -83,8 +117,7 @@ class LinearClassifier(ClassifierMixin, BaseEstimator):
 
     def predict(self, X: Any) -> Array:
         """The class with the highest score."""
-        winners = best_class(self.decision_function(X))
-        return self.classes_[winners]
+        return winning_classes(self, X, self.n_jobs)
 
     def check_state(self) -> None:
         """Refuse loaded state whose parts do not fit together."""

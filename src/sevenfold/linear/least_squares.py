@@ -103,7 +103,9 @@ class LeastSquares:
                 products -= towards_mean + towards_mean[:, None]
             self._is_far = not raw_squares <= _FAR * products.trace() < np.inf
             roots = np.sqrt(self.weights)
-            products = self.rows @ self.rows.T if self._is_far else products * roots * roots[:, None]
+            products = (
+                self.rows @ self.rows.T if self._is_far else products * roots * roots[:, None]
+            )
             check_squarable(products.diagonal())
         self._filler = float(products.trace()) / len(products) or 1.0
         if self.has_intercept:

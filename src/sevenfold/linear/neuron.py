@@ -1,6 +1,7 @@
 """Training one sigmoid neuron by the schedule that takes it through the seven classifiers."""
 
 import math
+from bisect import bisect_right
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -150,6 +151,12 @@ class Schedule(NamedTuple):
         if targets[1] - targets[0] <= 0.1 + 1e-9 and not decay:
             return cls(_spaced(n_steps, 24), [], [])
         return cls([], _spaced(n_steps, 40), rounds if targets == FAR_TARGETS else [])
+
+    def as_far_as(self, step: float) -> "Schedule":
+        """Without most of what follows `step`; the points up to it stay as they are."""
+        if not self.linear or step >= self.linear[-1]:
+            return self
+        return Schedule(self.linear[: bisect_right(self.linear, step) + 1], [], [])
 
     @property
     def steps(self) -> Array:

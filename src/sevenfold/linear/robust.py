@@ -34,7 +34,7 @@ class _Fit:
 
     def __init__(self, model: "RobustRegression", X: Array, y: Array) -> None:
         self.model, self.X, self.y = model, X, y
-        self.sample = spread_rows(len(X), max(2000, 20 * X.shape[1]))
+        self.sample = spread_rows(len(X), max(300, 15 * X.shape[1], min(len(X) // 10, 2000)))
         columns = np.vstack((X[self.sample].T, y[self.sample]))
         self.medians = _median(columns)
         sizes = np.abs(columns - self.medians[:, None])

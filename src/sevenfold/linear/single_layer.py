@@ -79,7 +79,8 @@ class SingleLayerPerceptron(LinearClassifier, PathEstimator):
     ----------
     stages_ : dict of str to PerceptronStage
         The stages that this data allows, each with `coef` and `intercept` in the original units.
-        They are exactly the named classifiers only with centred data and plain batch steps.
+        They are exactly the named classifiers for two classes of equal weight, centred data and
+        plain batch steps.
     trajectory_ : PerceptronTrajectory
         About 50 points of training, with their weights and errors.
     point_ : int
@@ -87,8 +88,8 @@ class SingleLayerPerceptron(LinearClassifier, PathEstimator):
     stage_ : str
         The stage that this point belongs to.
     classes_, coef_, intercept_ : ndarray
-    n_iter_ : int
-        The steps in the schedule.
+    max_iter_, n_iter_ : int
+        The value of `max_iter` that was used, and the steps in the whole schedule.
 
     Examples
     --------
@@ -154,7 +155,8 @@ class SingleLayerPerceptron(LinearClassifier, PathEstimator):
     def _path(self, X: Any, y: Any, X_test: Any, steps: Grid) -> list[Array]:
         stops = [step["stop"] for step in steps]
         self._check_settings(stops)
-        ranking = self._train(X, y, validate="best" in stops)
+        last_step = max(math.inf if isinstance(stop, str) else stop for stop in stops)
+        ranking = self._train(X, y, validate="best" in stops, last_step=last_step)
         X_test, trajectory = predict_features(self, X_test), self.trajectory_
         points = [self._point(stop, ranking) for stop in stops]
         return [
@@ -194,14 +196,16 @@ class SingleLayerPerceptron(LinearClassifier, PathEstimator):
             raise InputError(f"These settings do not reach the stage {stop!r}, only: {reached}")
         return point
 
-    def _train(self, X: Any, y: Any, validate: bool) -> Array:
+    def _train(self, X: Any, y: Any, validate: bool, last_step: float = math.inf) -> Array:
         """Set `trajectory_`, and return its points from the best to the worst."""
         X, codes, weights = self._training_set(X, y, None)
         rng, outputs = generator(self.random_state), output_classes(len(self.classes_))
         # Drawn before the folds, so that the trajectory is the same with and without them.
         order = np.arange(len(X)) if self.batch_size is None else rng.permutation(len(X))
         splits = self._splits(codes, weights, rng) if validate else []
-        schedule = Schedule.of(self._n_steps(X, len(outputs)), self._targets, self.weight_decay)
+        self.max_iter_ = self._n_steps(X, len(outputs))
+        schedule = Schedule.of(self.max_iter_, self._targets, self.weight_decay)
+        schedule = schedule.as_far_as(last_step)
 
         def train_on(rows: Array) -> tuple[Inputs, Array]:
             shares = weights[rows] / weights[rows].sum()
