@@ -31,6 +31,7 @@ SMALL = partial(numbers, 1_000, 20)
 RACES = [
     fit_race("kernel ridge, 1,000 x 20", 2, SMALL, exact),
     fit_race("kernel ridge, 5,000 x 20", 2, partial(numbers, 5_000, 20), exact),
+    # Both sides spend this fit in the same matrix product, so level is the target.
     fit_race("kernel ridge, 1,000 x 2,000", 1, partial(numbers, 1_000, 2_000), exact),
     fit_race("kernel ridge, rank 500, 100,000 x 20", 2, partial(numbers, 100_000, 20), low_rank),
     predict_race("kernel ridge predict 1 row", 2, SMALL, exact, 1),

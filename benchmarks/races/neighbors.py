@@ -63,6 +63,7 @@ RACES = [
     fit_and_predict("100,000 x 4", NARROW),
     fit_and_predict("2,000 x 1,000", WIDE),
     fit_race("neighbours tree, 100,000 x 4", 2, NARROW, TREES),
+    # The peers take under 2 ms for one row, so level is the target.
     predict_race("neighbours predict 1 row, 1,000 x 20", 1, SMALL, estimators, 1),
     predict_race("neighbours predict 1 row, 100,000 x 20", 1, LARGE, estimators, 1),
     predict_race("neighbours predict 100,000 rows, 1,000 x 20", 2, SMALL, estimators, 100_000),
