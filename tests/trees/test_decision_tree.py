@@ -9,7 +9,8 @@ from sevenfold.core.errors import InputError
 from sevenfold.trees import DecisionTreeClassifier, DecisionTreeRegressor
 from tests.support import assert_path_contract, blobs, curve
 
-WEIGHTS = np.random.default_rng(1).uniform(0.5, 2, 600)
+# Sums of these are exact; otherwise scikit-learn takes rounding error for impurity.
+WEIGHTS = np.random.default_rng(1).integers(2**19, 2**21, 600) / 2**20
 
 
 def in_single_precision(X):
@@ -20,7 +21,7 @@ def in_single_precision(X):
 @pytest.mark.parametrize(
     "limits",
     [
-        {"max_depth": 3},
+        {"max_depth": 3, "min_samples_leaf": 12},
         {"min_samples_leaf": 15},
         {"min_samples_leaf": 0.05, "min_samples_split": 0.2},
         {"max_leaf_nodes": 11},
@@ -177,8 +178,8 @@ def test_rules_as_text_and_picture():
     assert tree.rules(["size", "kind"]).splitlines() == [
         "if size <= 5 or missing: a (100% of 3 rows)",
         "if size > 5:",
-        "    if kind not in {0}: c (100% of 2 rows)",
         "    if kind in {0}: b (100% of 2 rows)",
+        "    if kind not in {0}: c (100% of 2 rows)",
     ]
     assert tree.rules(max_depth=0) == "a (43% of 7 rows) ..."
     from matplotlib.figure import Figure

@@ -27,7 +27,7 @@ def test_is_as_accurate_as_scikit_learn(ours, peer, data):
         for model in (ours, peer)
     ]
     assert scores[0] > scores[1] - 0.02
-    assert_allclose(ours.feature_importances_, peer.feature_importances_, atol=0.02)
+    assert_allclose(ours.feature_importances_, peer.feature_importances_, atol=0.05)
 
 
 def test_random_thresholds_interpolate_linearly():

@@ -128,7 +128,7 @@ class TreeModel(PathEstimator):
 
     def _bins(self, data: Training, rules: Rules) -> Bins:
         max_bins = min(self._max_bins(), max(255, _HISTOGRAM_NUMBERS // rules.width))
-        return bin_columns(data.X, data.n_categories, max_bins, getattr(self, "n_jobs", None))
+        return bin_columns(data.X, data.n_categories, 0 if rules.random else max_bins, self.n_jobs)
 
     def _seed(self) -> int:
         return int(generator(self.random_state).integers(2**62))

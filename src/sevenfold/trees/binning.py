@@ -17,6 +17,7 @@ _SEARCHES_AT_ONCE = 512
 class Bins(NamedTuple):
     """`codes` is features x rows; `lowest` and `highest` are each bin's extreme values."""
 
+    X: Array
     codes: Array
     lowest: Array
     highest: Array
@@ -28,14 +29,20 @@ class Bins(NamedTuple):
 
 
 def bin_columns(X: Array, n_categories: Array, max_bins: int, n_jobs: int | None) -> Bins:
-    """One bin a value if a column has at most `max_bins` values, else bins of equal counts."""
+    """One bin a value if a column has at most `max_bins` values, else bins of equal counts.
+
+    With a `max_bins` of 0 only the categories get codes.
+    """
     n_rows, n_features = X.shape
     stride = min(n_rows, max_bins) + 1
     highest = np.empty((n_features, stride))
     lowest = highest if n_rows <= max_bins else np.empty_like(highest)
-    codes = np.empty((n_features, n_rows), np.uint16)
-    n_bins = np.empty(n_features, np.int64)
-    bins = Bins(codes, lowest, highest, n_bins, n_categories, n_rows, n_features, stride)
+    codes, n_bins = np.empty((n_features, n_rows), np.uint16), n_categories + 1
+    bins = Bins(X, codes, lowest, highest, n_bins, n_categories, n_rows, n_features, stride)
+    if n_categories.any():
+        codes[n_categories > 0] = np.fmax(X[:, n_categories > 0].T + 1, 0)
+    if max_bins == 0:
+        return bins
 
     def bin_block(block: slice) -> None:
         columns = X[:, block].T.copy()
@@ -50,21 +57,17 @@ def _bin_block(all_bins: Bins, first: int, last: int, columns: Array, ordered: A
     bins = pointers(all_bins)
     raw, ascending = pointers((columns, ordered))
     for feature in range(first, last):
+        if bins.n_categories[feature]:
+            continue
         offset = (feature - first) * bins.n_rows
         codes = shifted(bins.codes, feature * bins.n_rows)
-        if bins.n_categories[feature]:
-            bins.n_bins[feature] = bins.n_categories[feature] + 1
-            for row in range(bins.n_rows):
-                value = raw[offset + row]
-                codes[row] = value + 1 if value == value else 0.0
-            continue
         lowest = shifted(bins.lowest, feature * bins.stride)
         highest = shifted(bins.highest, feature * bins.stride)
         used = _find_edges(
             shifted(ascending, offset), bins.n_rows, bins.stride - 1, lowest, highest
         )
         bins.n_bins[feature] = used + 1
-        _look_up(shifted(raw, offset), bins.n_rows, lowest, used + 1, codes)
+        _look_up(shifted(raw, offset), bins.n_rows, lowest, used, codes)
 
 
 @helper
@@ -99,15 +102,19 @@ def _find_edges(
 
 
 @helper
-def _look_up(values: Pointer, size: int, lowest: Pointer, n_bins: int, codes: Pointer) -> None:
+def _look_up(values: Pointer, size: int, lowest: Pointer, last: int, codes: Pointer) -> None:
     """Binary searches side by side, so that none waits for its own comparisons."""
+    n_steps = 0
+    while last >> n_steps:
+        n_steps += 1
     for start in range(0, size, _SEARCHES_AT_ONCE):
         stop = min(start + _SEARCHES_AT_ONCE, size)
         for row in range(start, stop):
             codes[row] = 0
-        span = n_bins
-        while span > 1:
-            half = span >> 1
+        # A shift, since the compiler would turn a choice into a branch that is often mispredicted.
+        for power in range(n_steps - 1, -1, -1):
             for row in range(start, stop):
-                codes[row] += half * (values[row] >= lowest[codes[row] + half])
-            span -= half
+                probe = min(codes[row] + (1 << power), last)
+                codes[row] += int(values[row] >= lowest[probe]) << power
+        for row in range(start, stop):
+            codes[row] = min(codes[row], last)

@@ -39,7 +39,7 @@ class Boosting(TreeModel):
         baseline = self._baseline(data)
         rules, objective = self._gradient_rules(data), self._objective(data, baseline)
         rates = float(self.learning_rate), float(self.subsample)
-        booster = Booster(data.X, self._bins(data, rules), rules, objective, *rates, seed)
+        booster = Booster(self._bins(data, rules), rules, objective, *rates, seed, self.n_jobs)
         if held_out is None:
             while len(booster.losses) < self.n_estimators:
                 booster.advance(self.n_estimators - len(booster.losses))

@@ -4,10 +4,12 @@ import math
 from typing import Any
 
 from sevenfold.trees.binning import Bins
-from sevenfold.trees.histograms import fill_slot, subtract_slot
+from sevenfold.trees.histograms import fill_slots
 from sevenfold.trees.lowlevel import Pointer, helper, hot_helper, random_seed, record, shifted
-from sevenfold.trees.splits import NO_SPLIT, find_split
+from sevenfold.trees.scores import NO_SPLIT
+from sevenfold.trees.splits import find_split
 from sevenfold.trees.storage import Trees
+from sevenfold.trees.teamwork import FILL, share
 from sevenfold.trees.workspace import POOLED_ROWS, UNLIMITED, Pool, Rules, Workspace
 
 
@@ -17,6 +19,7 @@ def grow_tree(
     rules: Rules,
     work: Workspace,
     pool: Pool,
+    board: Pointer,
     trees: Trees,
     tree: int,
     size: int,
@@ -26,24 +29,30 @@ def grow_tree(
     """Grow tree number `tree` on the first `size` of `work.rows`; add to each feature's gain.
 
     The caller then writes the leaves' values; `work.nodes` says which rows each leaf holds.
+    `board` is a team's, or None, which also leaves all teamwork out of the compiled code.
     """
     root = trees.roots[tree]
     pool.free[0] = pool.n_slots
     for slot in range(pool.n_slots):
         pool.free[slot + 1] = slot
     _start_node(work.nodes, 0, 0, size, 0, seed)
+    smaller, rest = 0, -1
     if pool.n_slots:
-        record(work.nodes, 0).slot = slot = _take_slot(pool)
-        fill_slot(bins, rules, work, pool, work.rows, size, slot)
+        record(work.nodes, 0).slot = _take_slot(pool)
     n_nodes, n_searched, n_waiting = 1, 0, 0
     while True:
+        if record(work.nodes, smaller).slot >= 0:
+            if board is None:
+                fill_slots(bins, rules, work, pool, record(work.nodes, smaller), rest, 0)
+            else:
+                share(board, bins, rules, work, pool, FILL, smaller, rest)
         full = (n_nodes + 1) // 2 >= rules.max_leaves
         for index in range(n_searched, n_nodes):
             node = record(work.nodes, index)
             trees.jump[root + index] = 0
             node.gain = NO_SPLIT
             if not full and _may_split(rules, node):
-                node.gain = find_split(bins, rules, work, pool, trees, node, root + index)
+                node.gain = find_split(bins, rules, work, pool, board, trees, index, root + index)
             if node.gain < 0 or node.stop - node.start < POOLED_ROWS:
                 _free_slot(pool, node)
             if node.gain >= 0:
@@ -57,21 +66,18 @@ def grow_tree(
         node = record(work.nodes, index)
         trees.jump[root + index] = n_nodes - index
         gains[trees.feature[root + index]] += node.gain
-        middle = _partition(bins, work, trees, node, root + index)
+        middle = _partition(bins, rules, work, trees, node, root + index)
         depth = node.depth + 1
         _start_node(work.nodes, n_nodes, node.start, middle, depth, random_seed(node.seed, -2))
         _start_node(work.nodes, n_nodes + 1, middle, node.stop, depth, random_seed(node.seed, -3))
         left_is_smaller = 2 * middle < node.start + node.stop
-        smaller = record(work.nodes, n_nodes + 1 - left_is_smaller)
+        smaller = n_nodes + 1 - left_is_smaller
         larger = record(work.nodes, n_nodes + left_is_smaller)
         n_nodes += 2
         searched_next = (n_nodes + 1) // 2 < rules.max_leaves and _may_split(rules, larger)
         if node.slot >= 0 and pool.free[0] and searched_next:
-            smaller.slot = slot = _take_slot(pool)
-            rows = shifted(work.rows, smaller.start)
-            fill_slot(bins, rules, work, pool, rows, smaller.stop - smaller.start, slot)
-            subtract_slot(pool, node.slot, slot)
-            larger.slot = node.slot
+            record(work.nodes, smaller).slot = _take_slot(pool)
+            larger.slot = rest = node.slot + 0
         else:
             _free_slot(pool, node)
     for at in range(root, root + n_nodes):
@@ -117,22 +123,25 @@ def _enqueue(work: Workspace, rules: Rules, index: int, place: int) -> None:
 
 
 @hot_helper
-def _partition(bins: Bins, work: Workspace, trees: Trees, node: Any, at: int) -> int:
+def _partition(bins: Bins, rules: Rules, work: Workspace, trees: Trees, node: Any, at: int) -> int:
     """Put the rows that go left first, keeping their order; return where the others start."""
     feature, rows, spare = trees.feature[at], work.rows, work.spare_rows
     codes = shifted(bins.codes, feature * bins.n_rows)
     middle, n_right = node.start + 0, 0
     categorical = bins.n_categories[feature] > 0
     words = shifted(trees.category_sets, int(trees.threshold[at]) if categorical else 0)
-    turn = trees.gap_right[at] + 0  # subtracting 1 turns the gaps' bin 0 into the last
-    cut = node.cut - turn
+    column, threshold = shifted(bins.X, feature), trees.threshold[at]
+    gap_right = trees.gap_right[at] + 0
+    cut = node.below - gap_right
     for index in range(node.start, node.stop):
         rows[middle] = spare[n_right] = row = rows[index]
-        code = codes[row] + 0
         if categorical:
-            right = words[code >> 6] >> (code & 63) & 1
-        else:
-            right = int((code - turn) & 0xFFFFF > cut)
+            right = words[codes[row] >> 6] >> (codes[row] & 63) & 1
+        elif rules.random:
+            value = column[row * bins.n_features]
+            right = (value > threshold) | (value != value) & gap_right
+        else:  # subtracting 1 turns the gaps' bin 0 into the last
+            right = int((codes[row] - gap_right) & 0xFFFFF > cut)
         middle += 1 - right
         n_right += right
     for index in range(n_right):

@@ -1,26 +1,31 @@
 """Sums of a node's rows: in all, for each bin of one feature, and for all features at once."""
 
 import math
+from typing import Any
 
 from sevenfold.trees.binning import Bins
 from sevenfold.trees.lowlevel import (
     Pointer,
-    add_to,
     bit,
+    copy_words,
     count_bits,
     helper,
     hot_helper,
-    load,
     lowest_bit,
-    minus,
-    plus,
-    quad,
+    prefetch,
     shifted,
-    splat,
-    store,
     without_lowest_bit,
 )
-from sevenfold.trees.workspace import BLOCK_ROWS, NUMBERS, Pool, Rules, Workspace
+from sevenfold.trees.quads import add_to, load, minus, plus, quad, splat, store
+from sevenfold.trees.workspace import (
+    BLOCK_ROWS,
+    LOOK_AHEAD,
+    MARKED_WORDS,
+    NUMBERS,
+    Pool,
+    Rules,
+    Workspace,
+)
 
 
 @hot_helper
@@ -65,7 +70,7 @@ def gather_classes(work: Workspace, rules: Rules, rows: Pointer, size: int) -> t
 def gather_numbers(
     work: Workspace, rules: Rules, rows: Pointer, size: int, cells: Pointer, total: Pointer
 ) -> None:
-    """Fill `cells` and `total`. Targets count from the first row's, so an offset costs no digits."""
+    """Fill `cells` and `total`. Targets count from the first row's, to keep their digits."""
     centred = rules.kind == NUMBERS
     first = shifted(work.stats, rows[0] * work.stride)
     head = splat(0.0)
@@ -139,75 +144,97 @@ def list_bins_of_rows(
 ) -> int:
     """Like `list_filled_bins`, in time that grows with the rows instead of the bins.
 
-    Bits stand in for sorting: one for each bin, and one in `groups` for each run of words.
+    Bits stand in for sorting: one for each bin, one for each word of those, and if there are
+    more than 64 words, one for each word of those again.
     """
-    spread = 0
-    while n_bins > 4096 << spread:
-        spread += 1
-    groups = 0
+    words, top, count = shifted(marks, MARKED_WORDS), 0, 0
+    if n_bins <= 4096:
+        for index in range(size):
+            code = codes[rows[index]] + 0
+            words[code >> 6] |= bit(code)
+            top |= bit(code >> 6)
+        while top:
+            count = _take_bits(words, lowest_bit(top), order, count)
+            top = without_lowest_bit(top)
+        return count
     for index in range(size):
         code = codes[rows[index]] + 0
-        marks[code >> 6] |= bit(code)
-        groups |= bit(code >> 6 >> spread)
-    count = 0
-    while groups:
-        first = lowest_bit(groups) << spread
-        groups = without_lowest_bit(groups)
-        for place in range(first, first + (1 << spread)):
-            word = marks[place]
-            marks[place] = 0
-            written = count
-            count += count_bits(word)
-            while written < count:  # four at a time: writing too many beats a mispredicted end
-                for _ in range(4):
-                    order[written] = 64 * place + lowest_bit(word)
-                    word = without_lowest_bit(word)
-                    written += 1
+        words[code >> 6] |= bit(code)
+        marks[code >> 12] |= bit(code >> 6)
+        top |= bit(code >> 12)
+    places, n_places = shifted(order, n_bins + 8), 0
+    while top:
+        n_places = _take_bits(marks, lowest_bit(top), places, n_places)
+        top = without_lowest_bit(top)
+    for index in range(n_places):
+        count = _take_bits(words, places[index] + 0, order, count)
     return count
 
 
+@hot_helper
+def _take_bits(words: Pointer, place: int, found: Pointer, count: int) -> int:
+    """Append the numbers of a word's bits to the `count` found so far, and clear the word."""
+    word, words[place] = words[place], 0
+    total = count + count_bits(word)
+    while count < total:  # four at a time: writing too many beats a mispredicted end
+        for _ in range(4):
+            found[count] = 64 * place + lowest_bit(word)
+            word = without_lowest_bit(word)
+            count += 1
+    return total
+
+
 @helper
-def fill_slot(
-    bins: Bins, rules: Rules, work: Workspace, pool: Pool, rows: Pointer, size: int, slot: int
+def fill_slots(
+    bins: Bins, rules: Rules, work: Workspace, pool: Pool, node: Any, rest: int, band: int
 ) -> None:
-    """Sum rows into the histograms of all features, in tiles that stay in the fastest cache."""
-    histograms = shifted(pool.histograms, slot * pool.slot_size)
-    for place in range(0, pool.slot_size, 4):
+    """Sum a node's rows into its slot, for one band of features, in tiles that fit the cache.
+
+    Unless `rest` is -1, that slot turns from the parent's histograms into the sibling's.
+    """
+    first_group, n_groups = pool.bands[band], pool.bands[band + 1] - pool.bands[band]
+    first_bin = shifted(pool.first_bin, 4 * first_group)
+    low, high = first_bin[0] * work.width, first_bin[4 * n_groups] * work.width
+    histograms = shifted(pool.histograms, node.slot * pool.slot_size)
+    by_row, cells = shifted(pool.by_row, first_group * bins.n_rows), pool.cells
+    for place in range(low, high, 4):
         store(histograms, place, splat(0.0))
-    for start in range(0, size, BLOCK_ROWS):
-        block, count = shifted(rows, start), min(BLOCK_ROWS, size - start)
-        gather_numbers(work, rules, block, count, work.cells, work.left)
+    for start in range(node.start, node.stop, BLOCK_ROWS):
+        rows, size = shifted(work.rows, start), min(BLOCK_ROWS, node.stop - start)
         if work.width > 4:
-            for feature in range(bins.n_features):
+            gather_numbers(work, rules, rows, size, cells, work.left)
+            for feature in range(4 * first_group, min(4 * pool.bands[band + 1], bins.n_features)):
                 histogram = shifted(histograms, pool.first_bin[feature] * work.width)
                 codes = shifted(bins.codes, feature * bins.n_rows)
-                add_rows(histogram, codes, block, count, work.cells, work.labels, work.width, False)
+                add_rows(histogram, codes, rows, size, cells, work.labels, work.width, False)
             continue
-        for index in range(count):
-            words = shifted(pool.by_row, block[index] * pool.n_groups)
-            for group in range(pool.n_groups):
-                pool.block[index * pool.n_groups + group] = words[group]
-        for group in range(pool.n_groups):
-            first = shifted(histograms, 4 * pool.first_bin[4 * group])
-            second = shifted(histograms, 4 * pool.first_bin[4 * group + 1])
-            third = shifted(histograms, 4 * pool.first_bin[4 * group + 2])
-            fourth = shifted(histograms, 4 * pool.first_bin[4 * group + 3])
-            for index in range(count):
-                cell = load(work.cells, 4 * index)
-                word = pool.block[index * pool.n_groups + group] + 0
+        for index in range(size):
+            prefetch(by_row, rows[index + LOOK_AHEAD] * n_groups)
+            prefetch(by_row, rows[index + LOOK_AHEAD] * n_groups + 7)
+            prefetch(work.stats, 2 * rows[index + LOOK_AHEAD])
+            stats, words = (
+                shifted(work.stats, 2 * rows[index]),
+                shifted(by_row, rows[index] * n_groups),
+            )
+            store(cells, 4 * index, quad(1.0, stats[0], stats[1], 0.0))
+            for group in range(0, n_groups, 8):
+                copy_words(shifted(pool.block, index * n_groups + group), shifted(words, group))
+        for group in range(n_groups):
+            first = shifted(histograms, 4 * first_bin[4 * group])
+            second = shifted(histograms, 4 * first_bin[4 * group + 1])
+            third = shifted(histograms, 4 * first_bin[4 * group + 2])
+            fourth = shifted(histograms, 4 * first_bin[4 * group + 3])
+            for index in range(size):
+                cell = load(cells, 4 * index)
+                word = pool.block[index * n_groups + group] + 0
                 add_to(first, 4 * (word & 255), cell)
                 add_to(second, 4 * (word >> 8 & 255), cell)
                 add_to(third, 4 * (word >> 16 & 255), cell)
                 add_to(fourth, 4 * (word >> 24), cell)
-
-
-@hot_helper
-def subtract_slot(pool: Pool, whole: int, part: int) -> None:
-    """Turn the histograms of a node into those of the sibling of its child in slot `part`."""
-    rest = shifted(pool.histograms, whole * pool.slot_size)
-    taken = shifted(pool.histograms, part * pool.slot_size)
-    for place in range(0, pool.slot_size, 4):
-        store(rest, place, minus(load(rest, place), load(taken, place)))
+    if rest >= 0:
+        others = shifted(pool.histograms, rest * pool.slot_size)
+        for place in range(low, high, 4):
+            store(others, place, minus(load(others, place), load(histograms, place)))
 
 
 @hot_helper

@@ -1,4 +1,4 @@
-"""What the tree kernels need and Numba lacks: bare pointers, four-number vectors, bit tricks.
+"""What the tree kernels need and Numba lacks: bare pointers, bit tricks and atomic counters.
 
 A kernel calls `pointers` on its arrays and hands the result to helpers. A pointer carries no
 shape, reference count or test for negative indices, so code that uses it compiles several times
@@ -8,16 +8,12 @@ faster and a call for each small node costs next to nothing. Indexing is flat an
 from collections.abc import Callable
 from typing import Any, TypeAlias, TypeVar
 
-import numpy as np
 from llvmlite import ir
 from numba import types
-from numba.extending import intrinsic, models, register_jitable, register_model
+from numba.extending import intrinsic, register_jitable
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 Pointer: TypeAlias = Any
-Quad: TypeAlias = Any
-
-_VECTOR = ir.VectorType(ir.DoubleType(), 4)
 
 
 def helper(function: Function) -> Function:
@@ -30,21 +26,7 @@ def hot_helper(function: Function) -> Function:
     return register_jitable(error_model="numpy", forceinline=True)(function)
 
 
-class _QuadType(types.Type):
-    """Four float64 numbers in one register."""
-
-
-@register_model(_QuadType)
-class _QuadModel(models.PrimitiveModel):
-    def __init__(self, manager: Any, numba_type: Any) -> None:
-        super().__init__(manager, numba_type, _VECTOR)
-
-
-_QUAD = _QuadType("quad")
-_NUMBERS = types.CPointer(types.float64)
-
-
-def _instruction(signature: Any, emit: Callable[..., Any]) -> Any:
+def instruction(signature: Any, emit: Callable[..., Any]) -> Any:
     """A function for compiled code that `emit(builder, *arguments)` writes as LLVM instructions."""
 
     def codegen(context: Any, builder: Any, _: Any, arguments: Any) -> Any:
@@ -61,57 +43,54 @@ def _instruction(signature: Any, emit: Callable[..., Any]) -> Any:
     return intrinsic(typers[len(signature.args) - 1])
 
 
-def _quad_address(builder: Any, numbers: Any, index: Any) -> Any:
-    return builder.bitcast(builder.gep(numbers, [index]), _VECTOR.as_pointer())
+def _copy_eight_words(builder: Any, target: Any, source: Any) -> None:
+    eight = ir.VectorType(ir.IntType(32), 8).as_pointer()
+    words = builder.load(builder.bitcast(source, eight), align=4)
+    builder.store(words, builder.bitcast(target, eight), align=4)
 
 
-def _pack(builder: Any, *numbers: Any) -> Any:
-    vector = ir.Constant(_VECTOR, ir.Undefined)
-    for position, number in enumerate(numbers):
-        vector = builder.insert_element(vector, number, ir.IntType(32)(position))
-    return vector
+_WORDS = types.CPointer(types.uint32)
+copy_words = instruction(types.void(_WORDS, _WORDS), _copy_eight_words)
 
-
-def _add_to(builder: Any, numbers: Any, index: Any, vector: Any) -> None:
-    address = _quad_address(builder, numbers, index)
-    builder.store(builder.fadd(builder.load(address, align=8), vector), address, align=8)
-
-
-quad = _instruction(_QUAD(*[types.float64] * 4), _pack)
-splat = _instruction(_QUAD(types.float64), lambda builder, x: _pack(builder, x, x, x, x))
-lane = _instruction(types.float64(_QUAD, types.int32), ir.IRBuilder.extract_element)
-plus = _instruction(_QUAD(_QUAD, _QUAD), ir.IRBuilder.fadd)
-minus = _instruction(_QUAD(_QUAD, _QUAD), ir.IRBuilder.fsub)
-times = _instruction(_QUAD(_QUAD, _QUAD), ir.IRBuilder.fmul)
-load = _instruction(
-    _QUAD(_NUMBERS, types.intp),
-    lambda builder, numbers, index: builder.load(_quad_address(builder, numbers, index), align=8),
-)
-store = _instruction(
-    types.void(_NUMBERS, types.intp, _QUAD),
-    lambda builder, numbers, index, vector: builder.store(
-        vector, _quad_address(builder, numbers, index), align=8
-    ),
-)
-add_to = _instruction(types.void(_NUMBERS, types.intp, _QUAD), _add_to)
-
-float_bits = _instruction(
+float_bits = instruction(
     types.int64(types.float64), lambda builder, x: builder.bitcast(x, ir.IntType(64))
 )
-bits_float = _instruction(
+bits_float = instruction(
     types.float64(types.int64), lambda builder, x: builder.bitcast(x, ir.DoubleType())
 )
-bit = _instruction(
+bit = instruction(
     types.int64(types.int64),
     lambda builder, x: builder.shl(x.type(1), builder.and_(x, x.type(63))),
 )
-count_bits = _instruction(types.int64(types.int64), ir.IRBuilder.ctpop)
-lowest_bit = _instruction(
+count_bits = instruction(types.int64(types.int64), ir.IRBuilder.ctpop)
+lowest_bit = instruction(
     types.int64(types.int64), lambda builder, x: builder.cttz(x, ir.IntType(1)(0))
 )
-without_lowest_bit = _instruction(
+without_lowest_bit = instruction(
     types.int64(types.int64), lambda builder, x: builder.and_(x, builder.sub(x, x.type(1)))
 )
+
+
+def _atomic_read(builder: Any, counters: Any, index: Any) -> Any:
+    builder.fence("seq_cst")  # also slows a waiting loop, which spares the core's other thread
+    return builder.load_atomic(builder.gep(counters, [index]), "seq_cst", 8, typ=ir.IntType(64))
+
+
+# These two return the value that the counter had.
+_COUNTERS = types.CPointer(types.int64)
+atomic_add = instruction(
+    types.int64(_COUNTERS, types.intp, types.int64),
+    lambda builder, counters, index, step: builder.atomic_rmw(
+        "add", builder.gep(counters, [index]), step, "seq_cst"
+    ),
+)
+atomic_swap_if = instruction(
+    types.int64(_COUNTERS, types.intp, types.int64, types.int64),
+    lambda builder, counters, index, expected, new: builder.extract_value(
+        builder.cmpxchg(builder.gep(counters, [index]), expected, new, "seq_cst"), 0
+    ),
+)
+atomic_read = instruction(types.int64(_COUNTERS, types.intp), _atomic_read)
 
 
 def _random_bits(builder: Any, seed: Any, index: Any) -> Any:
@@ -129,8 +108,8 @@ def _random_share(builder: Any, seed: Any, index: Any) -> Any:
 
 
 # Draws are numbered, not sequential: what a node draws does not depend on the nodes before it.
-random_seed = _instruction(types.int64(types.int64, types.int64), _random_bits)
-random_share = _instruction(types.float64(types.int64, types.int64), _random_share)
+random_seed = instruction(types.int64(types.int64, types.int64), _random_bits)
+random_share = instruction(types.float64(types.int64, types.int64), _random_share)
 
 
 def _element_address(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
@@ -150,6 +129,21 @@ def record(typing: Any, pointer: Any, index: Any) -> Any:
 
 
 @intrinsic
+def prefetch(typing: Any, pointer: Any, index: Any) -> Any:
+    """Start loading an element into the cache. The address need not be valid."""
+
+    def codegen(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        address, number = ir.IntType(8).as_pointer(), ir.IntType(32)
+        kind = ir.FunctionType(ir.VoidType(), [address, number, number, number])
+        function = builder.module.declare_intrinsic("llvm.prefetch.p0", fnty=kind)
+        element = builder.bitcast(builder.gep(arguments[0], [arguments[1]]), address)
+        builder.call(function, [element, number(0), number(3), number(1)])  # read, keep, data
+        return context.get_dummy_value()
+
+    return types.void(pointer, types.intp), codegen
+
+
+@intrinsic
 def pointers(typing: Any, group: Any) -> Any:
     """A tuple or named tuple with each C-contiguous array replaced by a pointer to its start."""
     members = [types.CPointer(t.dtype) if isinstance(t, types.Array) else t for t in group]
@@ -163,10 +157,3 @@ def pointers(typing: Any, group: Any) -> Any:
         return context.make_tuple(builder, result, values)
 
     return result(group), codegen
-
-
-def aligned_zeros(size: int) -> Any:
-    """Float64 zeros that start on a cache line, so that no quad straddles two."""
-    numbers = np.zeros(size + 7)
-    skip = -numbers.ctypes.data % 64 // 8
-    return numbers[skip : skip + size]

@@ -1,10 +1,12 @@
 """The rounds of boosting: each grows trees on the residuals that the rounds before it left."""
 
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
 
 from sevenfold.core.jit import kernel
+from sevenfold.core.threads import thread_count
 from sevenfold.core.types import Array
 from sevenfold.trees.binning import Bins
 from sevenfold.trees.growth import grow_tree
@@ -20,16 +22,17 @@ from sevenfold.trees.lowlevel import (
 )
 from sevenfold.trees.objectives import Objective, leaf_step, update_residuals, write_derivatives
 from sevenfold.trees.storage import Trees, empty_trees, trimmed
+from sevenfold.trees.teamwork import Team
 from sevenfold.trees.traversal import WALKERS, add_leaf, descend
 from sevenfold.trees.workspace import Pool, Rules, Workspace, make_pool, make_workspace
 
 # Python gets control back this often, so that Ctrl-C works.
 _CELLS_PER_BATCH = 2**28
 _NODES_PER_BATCH = 2**19
+_LEAST_TEAM_CELLS = 100_000
 
 
 class _Schedule(NamedTuple):
-    X: Array
     sample: Array  # the round's rows, then the others
     walkers: Array
     gains: Array
@@ -43,19 +46,22 @@ class Booster:
 
     def __init__(
         self,
-        X: Array,
         bins: Bins,
         rules: Rules,
         objective: Objective,
         learning_rate: float,
         subsample: float,
         seed: int,
+        n_jobs: int | None,
     ) -> None:
         self.bins, self.rules, self.objective = bins, rules, objective
-        self.work, self.pool = make_workspace(bins, rules), make_pool(bins, rules)
+        threads = min(thread_count(n_jobs), -(-bins.n_features // 4))
+        if rules.random or bins.codes.size < _LEAST_TEAM_CELLS:
+            threads = 1
+        self.work, self.pool = make_workspace(bins, rules), make_pool(bins, rules, threads)
+        self.team = Team(bins, rules, self.work, self.pool) if threads > 1 else None
         self.gains = np.zeros(bins.n_features)
         self.schedule = _Schedule(
-            X=X,
             sample=np.arange(bins.n_rows, dtype=np.int32),
             walkers=np.empty(3 * WALKERS, np.int32),
             gains=self.gains,
@@ -79,10 +85,12 @@ class Booster:
         n_trees = len(losses) * self.trees_per_round
         trees = empty_trees(n_trees, 2 * leaves, leaves * rules.n_outputs, bins.n_categories)
         self.work.n_words[0] = 0
-        done = len(self.losses)
-        _run_rounds(
-            bins, rules, self.work, self.pool, trees, self.objective, self.schedule, done, losses
-        )
+        state = bins, rules, self.work, self.pool, trees, self.objective, self.schedule
+        run = partial(_run_rounds, *state, len(self.losses), losses)
+        if self.team is None:
+            run(None)
+        else:
+            self.team.run(run)
         self.parts.append(trimmed(trees, n_trees, self.work.n_words[0]))
         self.losses += losses.tolist()
 
@@ -98,9 +106,11 @@ def _run_rounds(
     whole_schedule: _Schedule,
     done: int,
     losses: Array,
+    whole_board: Array | None,
 ) -> None:
     bins, work, trees = pointers(all_bins), pointers(workspace), pointers(batch)
     pool, task, schedule = pointers(whole_pool), pointers(objective), pointers(whole_schedule)
+    board = pointers((whole_board,))[0]
     size, tree = schedule.n_sampled, 0
     if done == 0:
         update_residuals(task)
@@ -113,9 +123,9 @@ def _run_rounds(
             for index in range(size):
                 work.rows[index] = schedule.sample[index]
             tree_seed = random_seed(seed, output)
-            grow_tree(bins, rules, work, pool, trees, tree, size, tree_seed, schedule.gains)
+            grow_tree(bins, rules, work, pool, board, trees, tree, size, tree_seed, schedule.gains)
             _write_leaves(task, rules, work, trees, tree, output, schedule.learning_rate)
-            _score_other_rows(task, schedule, trees, tree, bins.n_features)
+            _score_other_rows(task, schedule, trees, tree, bins)
             tree += 1
         losses[step] = update_residuals(task)
 
@@ -158,13 +168,13 @@ def _write_leaves(
 
 @hot_helper
 def _score_other_rows(
-    task: Objective, schedule: _Schedule, trees: Trees, tree: int, n_features: int
+    task: Objective, schedule: _Schedule, trees: Trees, tree: int, bins: Bins
 ) -> None:
     nodes, rows = schedule.walkers, shifted(schedule.walkers, WALKERS)
     for start in range(schedule.n_sampled, task.n_rows, WALKERS):
         count = min(WALKERS, task.n_rows - start)
         for walker in range(count):
             nodes[walker], rows[walker] = trees.roots[tree], schedule.sample[start + walker]
-        descend(trees, schedule.X, n_features, nodes, count, False)
+        descend(trees, bins.X, bins.n_features, nodes, count, False)
         for walker in range(count):
             add_leaf(trees, nodes[walker], shifted(task.scores, rows[walker] * task.n_outputs))

@@ -190,7 +190,7 @@ class SingleTree(TreeModel):
 
     def _path(self, X: Any, y: Any, X_test: Any, steps: Grid) -> list[Array]:
         depths = [limit("max_depth", step["max_depth"], 1) for step in steps]
-        # With few leaves allowed, a shallower tree spends them elsewhere and is no part of a deeper.
+        # With few leaves allowed, a shallow tree spends them elsewhere than a deep one.
         grown = depths if self.max_leaf_nodes is not None else [max(depths)] * len(steps)
         path = {}
         for grown_depth in set(grown):

@@ -4,13 +4,15 @@ A *cell* sums rows. It starts with the quad (count, weight, sum, sum of squares)
 several outputs, their sums follow in further quads. Boosting's weights are its second derivatives.
 """
 
+from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
 
+from sevenfold.core.threads import row_blocks
 from sevenfold.core.types import Array
 from sevenfold.trees.binning import Bins
-from sevenfold.trees.lowlevel import aligned_zeros
+from sevenfold.trees.quads import aligned_zeros
 
 # What follows a row's weight in `Workspace.stats`: a class code, targets, or weighted gradients.
 CLASSES, NUMBERS, GRADIENTS = range(3)
@@ -19,6 +21,9 @@ UNLIMITED = 2**31 - 1
 # A node with at least this many rows keeps its histograms, for a child to be subtracted from.
 POOLED_ROWS = 512
 BLOCK_ROWS = 2048
+LOOK_AHEAD = 32
+# `Workspace.marks` starts with this many words, which have a bit for each of the other words.
+MARKED_WORDS = 16
 _POOL_NUMBERS = 2**23
 _PADDING_BINS = 16
 
@@ -52,8 +57,9 @@ class Rules(NamedTuple):
         return max(1, min(self.max_leaves, n_rows // self.min_leaf, 2 ** min(self.max_depth, 31)))
 
 
+# A node's stretch of rows, its slot in the pool or -1, and the bins on either side of its cut.
 NODE = np.dtype(
-    [(name, np.int32) for name in ("start", "stop", "depth", "slot", "cut")]
+    [(name, np.int32) for name in ("start", "stop", "depth", "slot", "below", "above", "gap_right")]
     + [("seed", np.int64), ("gain", np.float64)],
     align=True,
 )
@@ -75,9 +81,13 @@ class Workspace(NamedTuple):
     histogram: Array  # of one feature; all zero between uses
     marks: Array  # a bit for each bin of `histogram` that is in use
     order: Array  # bins in the order in which they are scanned
-    keys: Array
+    summaries: Array  # a quad for each of them
+    values: Array  # four features of the node's rows
+    sums: Array  # ... and for each output, their four left sums; all zero between uses
+    offers: Array  # ... and their cuts
+    feature_scores: Array  # as a team found them
     features: Array
-    swaps: Array
+    swaps: Array  # what the node's draws did to `features`
     stride: int  # of `stats`
     width: int  # of the widest cell
 
@@ -91,7 +101,7 @@ def make_workspace(bins: Bins, rules: Rules) -> Workspace:
     stride = 2 if classes else 1 + rules.n_outputs
     return Workspace(
         stats=np.empty((n_rows, stride)),
-        rows=np.empty(n_rows + 1, np.int32),
+        rows=np.zeros(n_rows + LOOK_AHEAD, np.int32),
         spare_rows=np.empty(n_rows + 1, np.int32),
         nodes=np.empty(2 * leaves, NODE),
         frontier=np.empty(leaves, np.int32),
@@ -103,10 +113,14 @@ def make_workspace(bins: Bins, rules: Rules) -> Workspace:
         total=np.zeros(width + 4),
         left=np.zeros(width),
         histogram=aligned_zeros(n_bins * width),
-        marks=np.zeros(n_bins // 64 + 17, np.int64),
-        order=np.empty(n_bins + 8, np.int32),
-        keys=np.empty(n_bins),
-        features=np.arange(bins.n_features, dtype=np.int32),
+        marks=np.zeros(MARKED_WORDS + n_bins // 64 + 1, np.int64),
+        order=np.empty(n_bins + n_bins // 64 + 16, np.int32),
+        summaries=np.empty(4 * n_bins + 16),
+        values=aligned_zeros(4 * n_rows * rules.random),
+        sums=np.zeros(4 * width),
+        offers=np.empty(12),
+        feature_scores=np.empty(bins.n_features),
+        features=np.arange(bins.n_features + 3, dtype=np.int32) % np.int32(bins.n_features),
         swaps=np.empty(bins.n_features, np.int32),
         stride=stride,
         width=width,
@@ -114,49 +128,68 @@ def make_workspace(bins: Bins, rules: Rules) -> Workspace:
 
 
 class Pool(NamedTuple):
-    """Slots that each hold a node's histograms of all features."""
+    """Slots that each hold a node's histograms of all features.
+
+    Features come in groups of four, and groups in bands, of which each thread takes one.
+    """
 
     histograms: Array
     first_bin: Array  # of each feature within a slot
     free: Array  # the number of free slots, then those slots
-    by_row: Array  # the codes row by row, four features to a 32-bit word
-    block: Array  # words of the rows being summed, group by group
-    n_groups: int
+    bands: Array  # each band's first group, then the number of groups
+    by_row: Array  # the codes band by band and row by row, a group to a 32-bit word
+    block: Array  # the words of the rows being summed
+    cells: Array  # ... and their cells
+    n_bands: int
     slot_size: int
     n_slots: int
 
 
-def make_pool(bins: Bins, rules: Rules) -> Pool:
+def make_pool(bins: Bins, rules: Rules, n_bands: int = 1) -> Pool:
     """A pool, without slots unless summing all features and subtracting beats summing some."""
+    n_rows, n_groups = bins.n_rows, -(-bins.n_features // 4)
+    bands = np.arange(n_bands + 1) * n_groups // n_bands
     pays = (
         rules.kind == GRADIENTS
         and not rules.random
-        and bins.n_rows >= POOLED_ROWS
+        and n_rows >= POOLED_ROWS
         and bins.n_bins.max() <= 256
         and 3 * rules.max_features > bins.n_features
     )
     if not pays:
-        no_words = np.empty(0, np.uint32)
-        return Pool(np.empty(0), bins.n_bins, np.zeros(1, np.int32), no_words, no_words, 0, 0, 0)
-    n_groups = -(-bins.n_features // 4)
-    padding = 4 * n_groups - bins.n_features
-    first_bin = np.cumsum([0, *bins.n_bins, *[_PADDING_BINS] * padding])
+        none, no_words = np.empty(0), np.empty(0, np.uint32)
+        return Pool(
+            none, bins.n_bins, np.zeros(1, np.int32), bands, no_words, no_words, none, n_bands, 0, 0
+        )
+    padding = [_PADDING_BINS] * (4 * n_groups - bins.n_features)
+    first_bin = np.cumsum([0, *bins.n_bins, *padding])
     slot_size = int(first_bin[-1]) * rules.width
-    wanted = min(rules.most_leaves(bins.n_rows), bins.n_rows // POOLED_ROWS) + 1
+    wanted = min(rules.most_leaves(n_rows), n_rows // POOLED_ROWS) + 1
     n_slots = min(wanted, max(2, _POOL_NUMBERS // slot_size))
-    by_row = np.empty((bins.n_rows, 4 * n_groups), np.uint8)
-    for start in range(0, bins.n_rows, BLOCK_ROWS):
-        block = slice(start, start + BLOCK_ROWS)
-        by_row[block, : bins.n_features] = bins.codes[:, block].T
-    # Varied codes, since adding to one cell again and again is slow.
-    by_row[:, bins.n_features :] = np.arange(bins.n_rows, dtype=np.uint32)[:, None] % _PADDING_BINS
     return Pool(
         histograms=aligned_zeros(n_slots * slot_size),
         first_bin=first_bin,
         free=np.empty(n_slots + 1, np.int32),
-        by_row=by_row.ravel().view(np.uint32),
-        block=np.empty(n_groups * BLOCK_ROWS, np.uint32),
-        n_groups=n_groups,
+        bands=bands,
+        by_row=_words_by_row(bins, bands) if rules.width == 4 else np.empty(0, np.uint32),
+        block=np.empty(int(np.diff(bands).max()) * BLOCK_ROWS + 8, np.uint32),
+        cells=aligned_zeros(rules.width * BLOCK_ROWS),
+        n_bands=n_bands,
         slot_size=slot_size,
         n_slots=n_slots,
     )
+
+
+def _words_by_row(bins: Bins, bands: Array) -> Array:
+    words = aligned_zeros(bands[-1] * bins.n_rows // 2 + 5).view(np.uint32)  # copied in eights
+    # Varied codes for the padding, since adding to one cell again and again is slow.
+    padding = np.arange(BLOCK_ROWS)[:, None] % _PADDING_BINS
+    for first, last in pairwise(bands):
+        band = (
+            words[first * bins.n_rows : last * bins.n_rows].view(np.uint8).reshape(bins.n_rows, -1)
+        )
+        codes = bins.codes[4 * first : 4 * last]
+        for rows in row_blocks(bins.n_rows, BLOCK_ROWS):
+            band[rows, : len(codes)] = codes[:, rows].T
+            band[rows, len(codes) :] = padding[: rows.stop - rows.start]
+    return words
