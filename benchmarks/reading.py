@@ -8,6 +8,7 @@ import sys
 import tempfile
 import time
 import zipfile
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -70,14 +71,17 @@ def _seconds(read, path):
 
 
 def against_pandas(kind, path):
-    turns = [[_seconds(read, path) for read in (read_table, pd.read_csv)] for _ in range(5)]
-    ours, theirs = np.min(turns, axis=0)
+    dates = [name for name in pd.read_csv(path, nrows=0) if name in ("day", "time")]
+    readers = read_table, pd.read_csv, partial(pd.read_csv, parse_dates=dates)
+    turns = [[_seconds(read, path) for read in readers] for _ in range(5)]
+    ours, theirs, with_dates = np.min(turns, axis=0)
     return {
         f"{MEGABYTES} MB of": kind,
         "read_table, s": f"{ours:.2f}",
         "pandas.read_csv, s": f"{theirs:.2f}",
         "ratio": f"{ours / theirs:.2f}",
         "target": "1.5",
+        "ratio if pandas parses the dates too": f"{ours / with_dates:.2f}",
     }
 
 

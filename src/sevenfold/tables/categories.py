@@ -53,25 +53,33 @@ def _merge_keys(texts: list[str]) -> list[str]:
     return keys(texts)
 
 
+def _commonest_spellings(cells: Cells, level_of: Array) -> tuple[Array, Array]:
+    """For each level the index of the value that names it, and the indices of the other values."""
+    used = np.flatnonzero(level_of >= 0)
+    if len(used) == level_of.max(initial=-1) + 1:
+        return used[np.argsort(level_of[used])], used[:0]
+    spelling_of = pd.factorize(as_objects(cells.texts))[0]
+    rows = np.bincount(spelling_of, weights=cells.counts)[spelling_of]
+    used = used[np.argsort(-rows[used], kind="stable")]
+    chosen = used[np.unique(level_of[used], return_index=True)[1]]
+    return chosen, np.setdiff1d(used, chosen)
+
+
 def as_category(cells: Cells, ordered: bool = False) -> tuple[Any, list[str]]:
-    """The column with each label in its commonest spelling, and the spellings that changed."""
+    """The column with each label in its commonest spelling, and some spellings that changed."""
     labels = as_objects(_merge_keys(cells.texts))
     labels[among(fold(cells.texts), GAPS) | (cells.counts == 0)] = None
-    level_of, levels = pd.factorize(labels, sort=not ordered)
+    level_of, levels = pd.factorize(labels)
+    if not ordered:  # Python sorts strings several times faster than NumPy sorts objects
+        order = sorted(range(len(levels)), key=levels.tolist().__getitem__)
+        level_of, levels = np.append(np.argsort(order), -1)[level_of], levels[order]
     codes = cells.spread(level_of.astype(np.min_scalar_type(-len(levels) - 1)), -1)
-    if len(levels) and set(levels) <= set(_TRUTH):
+    if 0 < len(levels) <= len(_TRUTH) and set(levels) <= set(_TRUTH):
         truth = (levels == "true")[codes]
         return (truth if codes.min() >= 0 else pd.arrays.BooleanArray(truth, codes < 0)), []
-    spelling_of, spellings = pd.factorize(as_objects(cells.texts))
-    rows = np.bincount(spelling_of, weights=cells.counts)[spelling_of]
-    commonest_first = np.argsort(-rows, kind="stable")
-    commonest_first = commonest_first[level_of[commonest_first] >= 0]
-    chosen = commonest_first[np.unique(level_of[commonest_first], return_index=True)[1]]
-    names = spellings[spelling_of[chosen]]
-    merged = []
-    if len(commonest_first) > len(chosen):
-        others = np.setdiff1d(commonest_first, chosen)[:3]
-        merged = [f"{quoted(cells.values[i])} as {quoted(names[level_of[i]])}" for i in others]
+    chosen, others = _commonest_spellings(cells, level_of)
+    names = as_objects(cells.texts)[chosen]
+    merged = [f"{quoted(cells.values[i])} as {quoted(names[level_of[i]])}" for i in others[:3]]
     return pd.Categorical.from_codes(codes, names, ordered, validate=False), merged
 
 

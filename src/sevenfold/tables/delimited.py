@@ -25,7 +25,7 @@ from sevenfold.tables.sources import BLOCK_BYTES, size_of, wrong_encoding
 
 _LINES_SAMPLED = 12
 _HEAD_BYTES = 2**15
-_BYTES_SEARCHED = 2**23
+_BYTES_SEARCHED = 2**22
 _CELLS_AS_EVIDENCE = 5_000
 _GAPS = ("", "NA", "NaN", "nan", "?", "N/A", "n/a", "null", "NULL", "None", "#N/A", "-", ".")
 _GAP = "|".join(map(re.escape, _GAPS))

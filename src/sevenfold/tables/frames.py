@@ -14,7 +14,7 @@ def _as_matrix(X: Any) -> Array:
     if hasattr(X, "toarray"):
         raise InputError("Sparse data is not supported; pass X.toarray()")
     if isinstance(X, np.ma.MaskedArray):
-        return X.astype(object).filled(np.nan)
+        return np.ma.filled(X.astype(object), np.nan)
     # As objects, or NumPy would turn the numbers of a mixed list into text.
     matrix = np.array(X, dtype=object) if isinstance(X, list | tuple) else np.asarray(X)
     if matrix.ndim != 2:
