@@ -3,6 +3,7 @@
 Both answer with (outputs, rows): a score for each class, or one row of numbers.
 """
 
+import copy
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from itertools import product
@@ -11,6 +12,8 @@ from typing import Any, Self
 import numpy as np
 from sklearn.base import BaseEstimator, clone
 
+from sevenfold.auto import relevance
+from sevenfold.auto.sample import Sample
 from sevenfold.auto.views import InputView, Sight, TargetView
 from sevenfold.core.paths import class_scores, predict_path
 from sevenfold.core.state import require, require_array, require_indices
@@ -25,7 +28,7 @@ class Family:
     """An estimator with the variants to try; the naive rule has no estimator.
 
     In `grid` the parameter `complexity` runs from the simplest model up. At most `most_rows`
-    rows are trained on.
+    rows are trained on, and the `most_features` that are most correlated with the target.
     """
 
     name: str
@@ -34,6 +37,7 @@ class Family:
     complexity: str
     sight: Sight
     most_rows: int | None = None
+    most_features: int | None = None
 
 
 def grid_of(**values: Iterable[Any]) -> Grid:
@@ -42,22 +46,13 @@ def grid_of(**values: Iterable[Any]) -> Grid:
 
 
 @dataclass(frozen=True)
-class Sample:
-    """Training rows; `n_outputs` is the number of classes, or 1 for a numeric target."""
-
-    matrix: Array
-    categorical: Array
-    y: Array
-    n_outputs: int
-
-    def take(self, rows: Array) -> Self:
-        return replace(self, matrix=self.matrix[rows], y=self.y[rows])
-
-
-@dataclass(frozen=True)
 class Member:
-    """`estimator` is None where the answer is a constant. It knows only the classes `present`."""
+    """`estimator` is None where the answer is a constant.
 
+    It sees only the `features` (None for all) and knows only the classes `present`.
+    """
+
+    features: Array | None
     inputs: InputView
     target: TargetView | None
     present: Array
@@ -78,40 +73,50 @@ class Member:
         member, X, y = cls._unfitted(family, sample)
         if member.estimator is None:
             return member._outputs(np.zeros((len(family.grid), len(matrix))))
-        X_test = member.inputs.transform(matrix)
+        X_test = member._seen(matrix)
         path = predict_path(member.estimator, X, y, X_test, family.grid, scores=True)
         return member._outputs(np.array(path, np.float64))
 
     def outputs(self, matrix: Array) -> Array:
         if self.estimator is None:
             return self._outputs(np.zeros((1, len(matrix))))[0]
-        X = self.inputs.transform(matrix)
+        X = self._seen(matrix)
         answer = self.estimator.predict(X) if self.target else class_scores(self.estimator, X)
         return self._outputs(answer[None].astype(np.float64))[0]
 
     def check_state(self) -> None:
+        require(isinstance(self.features, np.ndarray | None), "a member's features")
         require(isinstance(self.inputs, InputView), "a member's inputs")
         require(isinstance(self.target, TargetView | None), "a member's target")
         require(isinstance(self.estimator, BaseEstimator | None), "a member's estimator")
         require_array(self.present, "a member's classes", np.int64, None)
         require_indices(self.present, "a member's classes", self.n_outputs)
 
+    def _seen(self, matrix: Array) -> Array:
+        return self.inputs.transform(matrix if self.features is None else matrix[:, self.features])
+
     @classmethod
     def _unfitted(cls, family: Family, sample: Sample) -> tuple[Self, Array, Array]:
         if family.most_rows is not None and len(sample.y) > family.most_rows:
             drawn = np.random.default_rng(0).choice(len(sample.y), family.most_rows, replace=False)
             sample = sample.take(np.sort(drawn))
+        sight, estimator = family.sight, family.estimator
         if sample.n_outputs == 1:
-            target, y = TargetView.learn(family.sight, sample.y)
-            present, targets = np.zeros(1, np.int64), y[:, None]
+            target, y = TargetView.learn(sight, sample.y)
+            present = np.zeros(1, np.int64)
         else:
             target, y, present = None, sample.y, np.flatnonzero(np.bincount(sample.y))
-            # One indicator says all about two classes, and only a focus needs them.
-            targets = y[:, None] == present[len(present) == 2 : None if family.sight.focus else 0]
-        if family.estimator is None or y.min() == y.max():
-            return cls(InputView(None, None), target, present, sample.n_outputs, None), y, y
-        inputs, X = InputView.learn(family.sight, sample.matrix, sample.categorical, 1.0 * targets)
-        return cls(inputs, target, present, sample.n_outputs, family.estimator), X, y
+        if estimator is None or y.min() == y.max():
+            return cls(None, InputView(None, None), target, present, sample.n_outputs, None), y, y
+        features, sample = None, replace(sample, y=y)
+        if family.most_features is not None and len(sample.categorical) > family.most_features:
+            features = np.sort(np.argsort(-relevance.strengths(sample))[: family.most_features])
+            sample = sample.narrow(features)
+        if not sight.dense:
+            estimator = copy.copy(estimator)
+            estimator.categorical_features = sample.categorical
+        inputs, X = InputView.learn(sight, sample)
+        return cls(features, inputs, target, present, sample.n_outputs, estimator), X, y
 
     def _outputs(self, answers: Array) -> Array:
         """From the estimator's answers for several variants to (variants, outputs, rows)."""

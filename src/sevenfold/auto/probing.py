@@ -15,7 +15,6 @@ from sevenfold.auto.study import Study
 from sevenfold.core.folds import Split
 from sevenfold.core.threads import map_threads
 from sevenfold.core.types import Array
-from sevenfold.tables import DenseEncoder
 
 _ROWS_TO_TEST = 1_500
 _ROWS_TO_SHUFFLE = 500
@@ -108,11 +107,6 @@ class Probe:
         source = self.study.prepared.layout.feature_column
         if len(np.unique(source)) <= _MOST_COLUMNS:
             return np.unique(source)
-        sample = self.study.sample.take(self.rng.permutation(self.splits[0].train)[:2_000])
-        encoder = DenseEncoder.learn(sample.matrix, sample.categorical)
-        y = sample.y[:, None]
-        targets = y if sample.n_outputs == 1 else 1.0 * (y == np.unique(y))
-        weights = relevance.by_correlation(encoder.transform(sample.matrix), targets)
         strength = np.zeros(source.max() + 1)
-        np.maximum.at(strength, source[encoder.source], weights[: len(encoder.source)])
+        np.maximum.at(strength, source, relevance.strengths(self.study.sample))
         return np.argsort(-strength, kind="stable")[:_MOST_COLUMNS]

@@ -7,7 +7,8 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from sevenfold.assess.ledger import Schedule, compact
-from sevenfold.auto.members import Family, Member, Sample
+from sevenfold.auto.members import Family, Member
+from sevenfold.auto.sample import Sample
 from sevenfold.auto.stopping import Stop
 from sevenfold.core.threads import map_threads
 from sevenfold.core.types import Array

@@ -16,7 +16,7 @@ class Size:
     """`classes` is 0 for a numeric target; `effort` is a multiple of the normal work."""
 
     rows: int
-    categorical: Array
+    features: int
     classes: int
     skewed_target: bool
     effort: float
@@ -25,15 +25,16 @@ class Size:
     def of(cls, prepared: Prepared, effort: str) -> Self:
         classes = 0 if prepared.classes is None else len(prepared.classes)
         skewed = not classes and prepared.history is None and _skewness(prepared.y) > _LONG_TAIL
-        return cls(len(prepared.y), prepared.layout.categorical, classes, skewed, EFFORTS[effort])
-
-    @property
-    def features(self) -> int:
-        return len(self.categorical)
+        return cls(len(prepared.y), prepared.matrix.shape[1], classes, skewed, EFFORTS[effort])
 
     @property
     def outputs(self) -> int:
         return max(1, self.classes)
+
+    @property
+    def seen_features(self) -> int:
+        """How many features most families see; the rest are screened out inside each fold."""
+        return min(self.features, round(max(200, self.rows / 2) * self.effort**0.5))
 
 
 def _skewness(y: Array) -> float:

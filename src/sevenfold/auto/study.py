@@ -10,7 +10,8 @@ from sklearn.exceptions import ConvergenceWarning
 from sevenfold.assess.ledger import Ledger, Schedule
 from sevenfold.auto.ensemble import Ensemble, LastValue
 from sevenfold.auto.goal import Answers, Goal
-from sevenfold.auto.members import Family, Member, Sample
+from sevenfold.auto.members import Family, Member
+from sevenfold.auto.sample import Sample
 from sevenfold.auto.preparation import Prepared
 from sevenfold.auto.recipe import Recipe, family_winners, learn_recipe
 from sevenfold.auto.search import Progress, Search, run_search

@@ -6,6 +6,7 @@ from typing import Literal, Self
 import numpy as np
 
 from sevenfold.auto import relevance
+from sevenfold.auto.sample import Sample
 from sevenfold.core.state import require
 from sevenfold.core.types import Array
 from sevenfold.tables.encoding import DenseEncoder
@@ -35,22 +36,20 @@ class InputView:
     stretch: Array | None
 
     @classmethod
-    def learn(
-        cls, sight: Sight, matrix: Array, categorical: Array, targets: Array
-    ) -> tuple[Self, Array]:
-        """The view, and the training rows as it shows them. `targets` has a column an output."""
+    def learn(cls, sight: Sight, sample: Sample) -> tuple[Self, Array]:
+        """The view, and the training rows as it shows them."""
         if not sight.dense:
-            return cls(None, None), matrix
-        encoder = DenseEncoder.learn(matrix, categorical, unskew=sight.unskew)
-        dense = encoder.transform(matrix)
+            return cls(None, None), sample.matrix
+        encoder = DenseEncoder.learn(sample.matrix, sample.categorical, unskew=sight.unskew)
+        dense = encoder.transform(sample.matrix)
         if sight.focus is None and sight.distance is None:
             return cls(encoder, None), dense
         if sight.focus is None:
             stretch = np.ones(dense.shape[1])
         elif sight.focus == "correlation":
-            stretch = relevance.by_correlation(dense, targets)
+            stretch = relevance.by_correlation(dense, sample)
         else:
-            stretch = relevance.by_gradients(dense, targets, mixing=sight.focus == "directions")
+            stretch = relevance.by_gradients(dense, sample, mixing=sight.focus == "directions")
         stretch *= relevance.unit_factor(dense, stretch, sight.distance)
         return cls(encoder, stretch), _single(relevance.stretched(dense, stretch))
 

@@ -30,7 +30,7 @@ class Calibration:
 
         The slope stays positive: a useless model keeps its ranking, at nearly the class shares.
         """
-        n_models, n_classes, n_rows = scores.shape
+        _, n_classes, n_rows = scores.shape
         centre = scores.mean(axis=2)
         standard = np.subtract(scores, centre[:, :, None], order="C")
         standard -= standard.mean(axis=1, keepdims=True)

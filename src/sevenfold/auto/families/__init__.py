@@ -62,7 +62,7 @@ def choose_families(wanted: Any, size: Size, seed: int) -> list[Family]:
         families = list({family.name: family for family in asked}.values())
         if not families:
             raise InputError("families is empty; name at least one, or pass None")
-    seeded = [_seeded(family, seed) for family in families]
+    seeded = [_seeded(_screened(family, size), seed) for family in families]
     # Calibration already shrinks a useless classifier to the naive rule.
     return seeded if size.classes else [_NAIVE, *seeded]
 
@@ -81,7 +81,8 @@ def _default_names(size: Size) -> list[str]:
 
 def _make(wanted: Any, size: Size) -> list[Family]:
     if hasattr(wanted, "fit"):
-        return [Family(" ".join(repr(wanted).split()), wanted, [{}], "", Sight(unskew=False))]
+        name = " ".join(repr(wanted).split())
+        return [Family(name, wanted, [{}], "", Sight(unskew=False), most_features=size.features)]
     key = "".join(filter(str.isalpha, str(wanted).lower()))
     key = key.removesuffix("classifier").removesuffix("regressor")
     for name, maker in MAKERS.items():
@@ -91,6 +92,12 @@ def _make(wanted: Any, size: Size) -> list[Family]:
             task = "classification" if size.classes else "regression"
             raise InputError(f"the family {name!r} does not do {task}")
     raise InputError(f"there is no family {wanted!r}; choose from {', '.join(MAKERS)}")
+
+
+def _screened(family: Family, size: Size) -> Family:
+    if family.most_features is not None:
+        return family
+    return replace(family, most_features=size.seen_features)
 
 
 def _seeded(family: Family, seed: int) -> Family:

@@ -19,16 +19,17 @@ def _rows_for(size: Size, cells: float) -> int:
 
 
 def penalised(size: Size) -> list[Family]:
+    """It sees all features, in case many weak ones add up."""
     most_rows = _rows_for(size, 2e6)
     if size.classes:
         strengths = (0.001, 0.01, 0.05, 0.25, 1.0, 10.0, 100.0)
         grid = grid_of(C=strengths if size.rows * size.classes < 30_000 else strengths[1:6:2])
-        return [Family("linear", LogisticRegression(), grid, "C", Sight(), most_rows)]
+        return [Family("linear", LogisticRegression(), grid, "C", Sight(), most_rows, size.features)]
     grid = grid_of(alpha=(1e4, 2e3, 400.0, 100.0, 25.0, 5.0, 1.0, 0.1, 0.01, 1e-4, 1e-8))
     # Only the inputs as they are given can show an exactly linear law.
     logged = Sight(unskew_target=size.skewed_target)
     return [
-        Family("linear", Ridge(), grid, "alpha", _AS_GIVEN),
+        Family("linear", Ridge(), grid, "alpha", _AS_GIVEN, most_features=size.features),
         Family("linear, log scale", Ridge(), grid, "alpha", logged, most_rows),
     ]
 

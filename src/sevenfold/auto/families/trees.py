@@ -21,7 +21,7 @@ def _stages(most: float) -> list[int]:
 
 def single(size: Size) -> list[Family]:
     kind = trees.DecisionTreeClassifier if size.classes else trees.DecisionTreeRegressor
-    estimator = kind(min_samples_leaf=3, categorical_features=size.categorical)
+    estimator = kind(min_samples_leaf=3)
     grid = grid_of(max_depth=(1, 2, 3, 4, 6, 8, 12, 16, 24))
     return [Family("tree", estimator, grid, "max_depth", _RAW)]
 
@@ -29,13 +29,12 @@ def single(size: Size) -> list[Family]:
 def forest(size: Size) -> list[Family]:
     """Extremely randomised trees, which beat the bootstrapped forest on most tables."""
     kind = trees.RandomForestClassifier if size.classes else trees.RandomForestRegressor
-    tried = size.features**0.5 * (1.3 if size.classes else 2.5)
+    tried = size.seen_features**0.5 * (1.3 if size.classes else 2.5)
     estimator = kind(
         splitter="random",
         bootstrap=False,
-        max_features=int(np.clip(round(tried), 1, size.features)),
+        max_features=int(np.clip(round(tried), 1, size.seen_features)),
         min_samples_leaf=1 + size.rows // (_LONG if size.classes else 5_000),
-        categorical_features=size.categorical,
     )
     n_trees = round((100 if size.rows < _LONG else 50) * size.effort**0.5)
     grid = grid_of(n_estimators=(n_trees // 10, n_trees // 3, n_trees))
@@ -60,11 +59,10 @@ def _boosted(size: Size, name: str, rounds: float, **shape: Any) -> Family:
     settings = {
         "learning_rate": 0.1 / pace,
         "subsample": 0.7,
-        "max_features": min(1.0, 2.5 / size.features**0.5, 1 / size.features + 0.6),
+        "max_features": min(1.0, 2.5 / size.seen_features**0.5, 1 / size.seen_features + 0.6),
         "min_samples_leaf": 3,
         "l2_regularization": 1.0,
         "max_bins": 64 if size.rows < _SHORT else 255,
-        "categorical_features": size.categorical,
     } | shape
     estimator: Any
     if size.classes:
