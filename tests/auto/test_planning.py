@@ -91,6 +91,9 @@ def test_a_subject_entered_under_two_names_is_one_unit():
 
 def test_detection_can_be_switched_off():
     assert prepare(*visits(), task="classification", group="none").plan.n_units == 240
+    X, y = visits()
+    X = X.assign(who=X.index // 6, day=pd.date_range("2021-01-01", periods=len(X)))
+    assert prepare(X, y, task="classification", group=None).plan.scheme == "folds"
     assert prepare(*walk(), task="regression", time=None).plan.scheme == "folds"
 
 

@@ -55,7 +55,9 @@ def _copies_but_for_a_tag(
     units = _units(hashes)
     parts = [*(part for part in judged if part is not tag), target]
     return (
-        None if units.max() > 0.95 * len(units) or _equal_by_chance(hashes, units, parts) else units
+        None
+        if units.max() + 1 > 0.95 * len(units) or _equal_by_chance(hashes, units, parts)
+        else units
     )
 
 

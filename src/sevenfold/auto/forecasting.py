@@ -108,12 +108,15 @@ class History:
         of_known = series[row_at[known]]
         to_end = np.searchsorted(of_known, of_known, side="right") - np.arange(len(known))
         kept = known[to_end <= max(lags + 1, _CELLS_KEPT // (len(labels) * values.shape[1]))]
-        latest = {"series": series[row_at[kept]], "moments": moments[row_at[kept]]}
-        return (
-            replace(blank, labels=labels, values=past.values[kept], **latest),
-            dated[ready],
-            matrix,
+        rows = row_at[kept]
+        history = replace(
+            blank,
+            labels=labels,
+            series=series[rows],
+            moments=moments[rows],
+            values=past.values[kept],
         )
+        return history, dated[ready], matrix
 
     @cached_property
     def _layout(self) -> tuple[Array, Array]:

@@ -7,6 +7,9 @@ from typing import Literal
 Hint = Literal["subject", "identifier", "time", "birth", "category", "none"]
 
 
+_NUMBERED = re.compile(r"[a-zA-Z]\d+$")
+
+
 def _words(text: str) -> frozenset[str]:
     return frozenset(text.split())
 
@@ -21,8 +24,8 @@ _IDENTIFIERS = _words(
     "reference row rowname rownames serial unnamed uuid"
 )
 _TIMES = _words(
-    "cycle date datetime day dt epoch hour minute month period quarter sec second step t tick "
-    "time timestamp timestep ts week year yr"
+    "clock created cycle date datetime day dt elapsed epoch hour minute month period quarter "
+    "sec second step t tick time timestamp timestep ts week year yr"
 )
 _BIRTHS = _words("birth birthdate birthday born built dob founded")
 _CATEGORIES = _words(
@@ -39,6 +42,8 @@ def name_hint(name: str) -> Hint:
     >>> [name_hint(name) for name in ("PatientID", "patient_age", "order no", "store_id")]
     ['subject', 'none', 'identifier', 'category']
     """
+    if _NUMBERED.search(name):
+        return "none"  # "day3" or "child2" is one of a set of measurements
     return _hint(name.rstrip("0123456789"))  # the columns of a wide table share a stem
 
 

@@ -26,7 +26,7 @@ _FEWEST_MOMENTS = 10
 _LONG_SERIES = 15  # subjects with fewer rows each are groups rather than series
 _CERTAIN = 3.5  # standard errors
 _PERIODS = 6
-_EPOCH_RANGES = ((19_000_101, 21_001_231), (6e8, 2.2e9), (6e11, 2.2e12))
+_STAMP_RANGES = ((19_000_101, 21_001_231), (6e8, 2.2e9), (6e11, 2.2e12))
 
 
 class Axis(IntEnum):
@@ -56,25 +56,33 @@ def time_axes(survey: Survey, counters: list[int]) -> list[tuple[Axis, int]]:
 def _axis_of(survey: Survey, column: int, is_counter: bool) -> Axis | None:
     hint, kind = name_hint(survey.names[column]), survey.types[column]
     values, n_moments = survey.values[column], survey.distinct[column]
+    seldom_tied = 2 * n_moments > survey.n_rows
     if kind == "date":
         return None if hint == "birth" and not is_monotone(values) else Axis.PLAIN
     if hint == "time":
         in_order = n_moments >= 2 * _FEWEST_MOMENTS and is_monotone(values)
         if kind != "number":
-            return Axis.PLAIN if in_order or panel_keys(survey, column) else None
-        low, high = np.nanmin(values), np.nanmax(values)
-        stamps = any(first <= low and high <= last for first, last in _EPOCH_RANGES)
-        if is_counter or stamps or in_order or panel_keys(survey, column):
+            return Axis.PLAIN if in_order or seldom_tied or panel_keys(survey, column) else None
+        if is_counter or _are_stamps(values) or in_order or panel_keys(survey, column):
             return Axis.PLAIN
-        return Axis.POSSIBLE if 2 * n_moments > survey.n_rows else None
+        return Axis.POSSIBLE if seldom_tied else None
     if kind != "number" or not survey.whole[column]:
         return None
     if is_counter:
         return Axis.ROW_ORDER if hint in ("identifier", "subject") else Axis.POSSIBLE
-    if hint != "none" or not _LONG_SERIES <= n_moments <= survey.n_rows / 2:
+    if hint != "none" or n_moments < _LONG_SERIES:
         return None
+    if seldom_tied:
+        return Axis.POSSIBLE if _are_stamps(values) else None
     balanced = n_moments * np.count_nonzero(values == values[0]) == survey.n_rows
-    return Axis.POSSIBLE if balanced and np.ptp(values) == n_moments - 1 else None
+    is_grid = balanced and np.ptp(values) == n_moments - 1 and panel_keys(survey, column)
+    return Axis.POSSIBLE if is_grid else None
+
+
+def _are_stamps(values: Array) -> bool:
+    """Whether numbers could be dates written 20240131, or seconds or milliseconds since 1970."""
+    low, high = np.nanmin(values), np.nanmax(values)
+    return any(first <= low and high <= last for first, last in _STAMP_RANGES)
 
 
 def best_timeline(survey: Survey, column: int | None, y: Array) -> Timeline:
@@ -114,10 +122,12 @@ def find_timeline(
     scores = ndtri(mid_ranks(y))
     for axis, column in axes:
         if axis == Axis.ROW_ORDER and classify:
-            continue
+            break
         line, order = _steps(survey, best_timeline(survey, column, y), units)
         if classify and _sorted_by_class(y, line, order):
             continue
+        if axis == Axis.ROW_ORDER and 2 * count_runs(y[order]) < len(order):
+            continue  # long stretches of one value come from sorting more often than from time
         others = spread_out(usable[usable != column], _MOST_COVARIATES)
         if axis == Axis.PLAIN:
             if _has_order_effect(survey, others, scores, line, order):

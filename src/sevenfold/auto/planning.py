@@ -23,6 +23,7 @@ from sevenfold.tables.names import listed
 Choice = int | Literal["auto"] | None
 
 _FEWEST_UNITS = 3
+_FOUND_GROUP = ", because rows that share it resemble each other (--group none switches this off)"
 _FOUND_TIME = ", because the target depends on that order (--time none switches this off)"
 
 
@@ -55,24 +56,24 @@ def choose_design(
         time = _likeliest_time(survey, usable, counters, y, classify)
     if time != "auto" and (forecasting or time is not None):
         return _forward(survey, _asked_timeline(survey, y, group, time), "")
-    copies = find_copies(survey, usable, y)
-    subject, doubtful = group if isinstance(group, int) else None, list[int]()
-    if group == "auto":
-        subject, doubtful = _subjects_among_originals(survey, usable, y, copies)
-    if time == "auto" and not isinstance(group, int):
-        units = copies if subject is None else survey.levels(subject)
-        found = find_timeline(survey, usable, counters, units, y, classify)
-        if found:
-            return _forward(survey, found, _FOUND_TIME)
     strata = y if classify else None
-    if subject is not None:
-        copies = find_copies(survey, usable[usable != subject], y)  # one subject under two names
-        return _grouped(survey, subject, copies, strata, found=group == "auto")
+    if isinstance(group, int):
+        return _grouped(survey, usable, y, group, strata, "")
+    copies = find_copies(survey, usable, y)
+    subject, doubtful = _subjects_among_originals(survey, usable, y, copies)
+    if time == "auto":
+        # Even where groups are switched off, a subject's likeness must not pass for memory.
+        units = copies if subject is None else survey.levels(subject)
+        if found := find_timeline(survey, usable, counters, units, y, classify):
+            return _forward(survey, found, _FOUND_TIME)
+    if group == "auto" and subject is not None:
+        return _grouped(survey, usable, y, subject, strata, _FOUND_GROUP)
     notes = [
         f"Rows with the same {survey.names[column]!r} have similar targets. It is treated as an "
         "ordinary category; if new rows will bring new values of it, name it as the group "
         "(--group)."
         for column in doubtful[:2]
+        if group == "auto"
     ]
     if copies is None or copies.max() + 1 < _FEWEST_UNITS:
         return Design(Plan.independent(survey.n_rows, strata), None, None, notes)
@@ -113,7 +114,7 @@ def _forward(survey: Survey, line: Timeline, reason: str) -> Design:
         notes.append(f"The table holds {line.series.max() + 1:,} series, told apart by {keys}.")
     if line.column is not None and survey.types[line.column] in ("category", "text"):
         notes.append(f"{axis} holds neither dates nor numbers, so its order is alphabetical.")
-    if undated := np.count_nonzero(line.moment < 0):
+    if undated := int(np.count_nonzero(line.moment < 0)):
         notes.append(f"{axis} is missing in {counted(undated, 'row')}, never used for testing.")
     return Design(Plan("time", line.moment), line.column, line, notes)
 
@@ -134,21 +135,21 @@ def _subjects_among_originals(
 
 
 def _grouped(
-    survey: Survey, column: int, copies: Array | None, strata: Array | None, found: bool
+    survey: Survey, usable: Array, y: Array, column: int, strata: Array | None, reason: str
 ) -> Design:
     if survey.distinct[column] < 2:
         raise InputError(_too_few("group", survey, column))
     units = survey.levels(column)
     nameless = units < 0
     units[nameless] = units.max() + 1 + np.arange(nameless.sum())
+    copies = find_copies(survey, usable[usable != column], y)  # one subject under two names
     if copies is not None:
         joined = _joined(units, copies)
         if 5 * joined.max() >= units.max():  # else a few common rows chain all subjects together
             units = joined
     name = survey.names[column]
-    reason = ", because rows that share it resemble each other (--group none switches this off)"
     note = (
-        f"Validated by {name!r}{reason if found else ''}. The estimate is for new values of "
+        f"Validated by {name!r}{reason}. The estimate is for new values of "
         f"{name!r}, and rests on the {survey.distinct[column]:,} in the table."
     )
     return Design(Plan("groups", units, strata), column, None, [note])

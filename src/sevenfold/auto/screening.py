@@ -130,7 +130,7 @@ def _unexplained(values: Array, y: Array, classify: bool) -> tuple[Array, Array]
     if classify:
         shares = np.bincount(y.astype(np.int64)) / len(y)
         differences = along[:, 1:] != along[:, :-1]
-        by_chance, unavoidable = 1 - shares @ shares, np.count_nonzero(shares) - 1
+        by_chance, unavoidable = float(1 - shares @ shares), int(np.count_nonzero(shares)) - 1
     else:
         differences, by_chance, unavoidable = np.diff(along) ** 2, 2.0, 0
     pairs = np.count_nonzero(values == values, axis=1) - 1

@@ -29,6 +29,7 @@ class _Evidence:
     is_label: bool
     could_be_code: bool
     contiguous: bool
+    equal_sizes: bool
     target: float
     fingerprint: float
     n_witnesses: int
@@ -49,15 +50,30 @@ class _Evidence:
     def names_subjects(self) -> bool:
         if self.hint == "subject":
             return self.target_alike(0.05, 2.5) or self.rows_alike(0.05, 2.5)
+        return self._has_fingerprints() or self._has_few_rows_of_one_target()
+
+    def _has_fingerprints(self) -> bool:
+        """Whether the other columns give a row's level away."""
+        several = self.n_witnesses >= 2
+        if self.hint == "category":
+            small = several and self.many_small(20, 30) and self.rows_alike(0.6)
+            return small or (self.rows_alike(0.7) and self.target_alike(0.95))
+        if not self.could_be_code:
+            return several and self.rows_alike(0.6 if self.n_levels >= 20 else 0.7)
+        if several and self.rows_alike(0.5 if self.n_levels >= 15 else 0.7):
+            return True
+        return self.rows_alike(0.2) and self.target_alike(0.2 if self.many_small(15, 30) else 0.95)
+
+    def _has_few_rows_of_one_target(self) -> bool:
+        """Without fingerprints, only the layout tells subjects from a category with an effect."""
         if self.hint == "category" or not self.could_be_code:
-            return self.n_witnesses >= 2 and self.n_levels >= 20 and self.rows_alike(0.6)
-        if self.n_witnesses >= 2 and self.rows_alike(0.5 if self.n_levels >= 15 else 0.8):
-            return True
-        if self.rows_alike(0.2) and self.target_alike(0.2 if self.many_small(15, 30) else 0.95):
-            return True
+            return False
         listed_as_such = self.hint == "identifier" or (self.contiguous and self.is_label)
-        if self.many_small(25, 8) or (listed_as_such and self.many_small(15, 15)):
+        if listed_as_such and self.many_small(15, 15):
             return self.target_alike(0.3)
+        if self.many_small(25, 8):
+            by_design = self.contiguous or self.equal_sizes or self.rows_each <= 5
+            return self.target_alike(0.3 if by_design else 0.7)
         return self.many_small(15, 30) and self.target_alike(0.995)
 
     @property
@@ -111,30 +127,43 @@ def _weigh(
 ) -> _Evidence | None:
     values = survey.values[column, rows]
     order = np.argsort(values)[: np.count_nonzero(values == values)]
-    levels, sizes = np.unique(values[order], return_counts=True)
+    sizes = np.unique(values[order], return_counts=True)[1]
     repeated = sizes > 1
     if repeated.sum() < _FEWEST_SUBJECTS or sizes.max() > 0.4 * len(rows):
         return None
     scores, sizes = scores[order[np.repeat(repeated, sizes)]], sizes[repeated]
     hint, is_label = name_hint(survey.names[column]), survey.types[column] != "number"
-    named = is_label or hint in ("subject", "identifier")
-    alike = _intraclass_correlation(scores, sizes, quantity=not named)
-    others = alike[1:][witnesses != column]
     n_levels = int(survey.distinct[column])
-    dense = n_levels >= 0.85 * (levels[-1] - levels[0])
+    few_numbers = hint == "subject" and not is_label and n_levels < 15
+    if few_numbers and not _numbered_like_ids(values[order], n_levels, "identifier"):
+        hint = "none"  # "child" may count children
+    named = is_label or hint == "subject"
+    alike = _intraclass_correlation(scores, sizes, quantity=not named)
+    # A visit number runs through the same values in every subject, and is no witness.
+    others = alike[1:][(witnesses != column) & (alike[1:] > -0.8 / (sizes.mean() - 1))]
     return _Evidence(
         column=column,
         hint=hint,
         n_levels=n_levels,
         rows_each=survey.present[column] / n_levels,
         is_label=is_label,
-        could_be_code=named or dense or (levels[0] >= 1000 and repeated.mean() > 0.7),
+        could_be_code=named or _numbered_like_ids(values[order], n_levels, hint),
         contiguous=count_runs(survey.values[column]) <= 1.2 * n_levels,
+        equal_sizes=sizes.min() == sizes.max(),
         target=alike[0],
         fingerprint=others.mean() if len(others) else 0.0,
         n_witnesses=len(others),
         standard_error=np.sqrt(2 * np.sum(sizes / (sizes - 1))) / sizes.sum(),
     )
+
+
+def _numbered_like_ids(ordered: Array, n_levels: int, hint: Hint) -> bool:
+    """Consecutive or long numbers that do not pile up around a typical value."""
+    span = ordered[-1] - ordered[0]
+    even = 12 * np.var((ordered - ordered[0]) / span) > 0.7
+    if hint == "identifier":
+        return bool(even or ordered[0] >= 1000)
+    return bool(even and (n_levels >= 0.85 * span or ordered[0] >= 1000))
 
 
 def _intraclass_correlation(scores: Array, sizes: Array, quantity: bool) -> Array:

@@ -100,8 +100,9 @@ def code_target(y: Any, classes: Array | None) -> Array:
     if classes is None:
         return _numbers(column, "y" if column.name is None else str(column.name), column.to_frame())
     label_of_row, labels = pd.factorize(column)
-    known = {label_key(label): code for code, label in enumerate(classes)}
-    known |= {str(label): code for code, label in enumerate(classes)} | {"": np.nan}
+    known: dict[str, float] = {label_key(label): code for code, label in enumerate(classes)}
+    known |= {str(label): code for code, label in enumerate(classes)}
+    known[""] = np.nan
     codes = [known.get(str(label), known.get(label_key(label), -1)) for label in labels]
     return np.array([*codes, np.nan])[label_of_row]
 
@@ -130,7 +131,7 @@ def _numbers(column: pd.Series, name: str, frame: pd.DataFrame) -> Array:
     if pd.api.types.is_datetime64_any_dtype(column):
         raise InputError(f"the target {name!r} holds dates; give a number of days instead")
     numbers = pd.to_numeric(column, errors="coerce").to_numpy(np.float64, na_value=np.nan)
-    for row in np.flatnonzero(np.isnan(numbers) & column.notna().to_numpy()):
+    for row in np.flatnonzero(np.isnan(numbers) & column.notna().to_numpy()).tolist():
         if str(column.iloc[row]).strip():
             raise InputError(
                 f"regression needs numbers, but the target {name!r} holds "
