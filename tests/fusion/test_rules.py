@@ -45,8 +45,9 @@ def test_votes_and_means_equal_scikit_learn(weights):
         np.testing.assert_allclose(*answers, atol=1e-12)
 
 
-def test_stacking_equals_scikit_learn():
-    X, y = blobs(150)
+@pytest.mark.parametrize("n_classes", [2, 3])
+def test_stacking_equals_scikit_learn(n_classes):
+    X, y = blobs(150, n_classes=n_classes)
     settings = {"final_estimator": LogisticRegression(), "cv": KFold(4)}
     ours = FusionClassifier(CLASSIFIERS, "stacking", **settings).fit(X, y)
     peer = ensemble.StackingClassifier(CLASSIFIERS, **settings).fit(X, y)

@@ -219,4 +219,6 @@ class Fusion(NamedMembers, PathEstimator):
 
 def side_by_side(answers: Array) -> Array:
     """The answers as the feature matrix of a trained combiner."""
+    if answers.shape[2] == 2:
+        return answers[:, :, 1].T  # of two classes, one probability says it all
     return answers.transpose(1, 0, 2).reshape(answers.shape[1], -1)

@@ -23,7 +23,9 @@ _MOST_BINS = 16
 
 def weighted_mean(answers: Array, weights: Array) -> Array:
     """With one weight a member, or (members, rows) weights. Of one-hot answers it is the vote."""
-    return np.einsum("m...,m...o->...o", weights, answers)
+    if weights.ndim == 2:
+        return np.einsum("mr,mro->ro", weights, answers)
+    return (weights @ answers.reshape(len(answers), -1)).reshape(answers.shape[1:])
 
 
 def median(answers: Array) -> Array:
@@ -41,7 +43,7 @@ def product(probabilities: Array, priors: Array) -> Array:
 def normalised(scores: Array) -> Array:
     """Non-negative class scores as probabilities; a row of zeros gives every class its share."""
     scores = scores.clip(min=np.finfo(np.float64).tiny)
-    return scores / scores.sum(axis=1, keepdims=True)
+    return scores / (scores @ np.ones(scores.shape[1]))[:, None]
 
 
 def squared_errors(answers: Array, truth: Array) -> Array:
@@ -77,15 +79,16 @@ class KnowledgeSpace:
     def learn(cls, answers: Array, truth: Array, weights: Array, row_weights: Array) -> Self:
         n_members, n_rows, n_outputs = answers.shape
         n_bins = int(np.clip((n_rows / _ROWS_PER_CELL) ** (1 / n_members), 2, _MOST_BINS))
-        edges = np.quantile(answers, np.arange(1, n_bins) / n_bins) if n_outputs == 1 else []
-        joint = _joint_answers(answers, np.asarray(edges))
+        shares = np.arange(1, n_bins) / n_bins
+        edges = np.quantile(answers, shares) if n_outputs == 1 else np.empty(0)
+        joint = _joint_answers(answers, edges)
         _, first, cell_of_row = np.unique(_keys(joint), return_index=True, return_inverse=True)
         misses = (truth - weighted_mean(answers, weights)) * row_weights[:, None]
         sums = np.column_stack([np.bincount(cell_of_row, column) for column in misses.T])
         sizes = np.bincount(cell_of_row, row_weights)
         # A numeric answer says more than its bin does, so it takes more rows to overrule it.
         caution = _ROWS_PER_CELL if n_outputs == 1 else _CAUTION
-        return cls(np.asarray(edges), joint[first], sums / (sizes + caution)[:, None])
+        return cls(edges, joint[first], sums / (sizes + caution)[:, None])
 
     def combine(self, answers: Array, weights: Array) -> Array:
         known, asked = _keys(self.cells), _keys(_joint_answers(answers, self.edges))

@@ -93,7 +93,7 @@ class FusionClassifier(ClassifierMixin, Fusion):
 
     def predict(self, X: Any) -> Array:
         """The likeliest class; the first of them in a tie."""
-        winner = self._scores(X).argmax(axis=1)
+        winner = self._combined(X).argmax(axis=1)
         return self.classes_[winner]
 
     def _scores(self, X: Any) -> Array:
