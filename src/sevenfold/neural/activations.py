@@ -1,5 +1,7 @@
 """Activation functions and their derivatives, compiled for float32 and float64 alike."""
 
+from typing import Any
+
 import numpy as np
 
 from sevenfold.core.jit import kernel, reduction
@@ -22,11 +24,16 @@ CODES = {
 }
 SLOPES = {"identity": 1.0, "linear": 1.0, "leaky_relu": 0.01, "prelu": 0.25}
 
-# Plain literals would turn float32 arithmetic into float64. These are exact in both.
-ZERO, HALF, ONE, TWO = np.float32([0, 0.5, 1, 2])
-_LOWEST, _THIRTY_SECOND = np.float32([-32, 1 / 32])
-_ODD = tuple(np.float32([135135, 17325, 378]))
-_EVEN = tuple(np.float32([135135, 62370, 3150, 28]))
+
+def _single(*values: float) -> tuple[Any, ...]:
+    """Plain literals would turn float32 arithmetic into float64. Those below are exact in both."""
+    return tuple(np.float32(value) for value in values)
+
+
+ZERO, HALF, ONE, TWO = _single(0, 0.5, 1, 2)
+_LOWEST, _THIRTY_SECOND = _single(-32, 1 / 32)
+_ODD = _single(135135, 17325, 378)
+_EVEN = _single(135135, 62370, 3150, 28)
 
 
 @kernel

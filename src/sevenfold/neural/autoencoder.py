@@ -42,8 +42,10 @@ class Autoencoder(ClassNamePrefixFeaturesOutMixin, TransformerMixin, DenseLayers
         Noise on the standardised inputs, which the network learns to remove.
     alpha, batch_size, learning_rate, max_iter, tol, n_iter_no_change, search_options
         As for `MLPRegressor`.
-    early_stopping, validation_fraction, init, n_init, scale, random_state, n_jobs
-        Likewise. With `scale`, errors are measured in standardised columns.
+    early_stopping, validation_fraction, init, n_init, random_state, n_jobs
+        Likewise.
+    scale : bool, default=True
+        Measure errors in standardised columns. False keeps the columns' proportions.
 
     Attributes
     ----------
@@ -56,10 +58,10 @@ class Autoencoder(ClassNamePrefixFeaturesOutMixin, TransformerMixin, DenseLayers
     --------
     >>> angle = np.linspace(0, 3, 200)
     >>> arc = np.column_stack([np.cos(angle), np.sin(angle)])
-    >>> model = Autoencoder(1, 8, solver="lm", random_state=0).fit(arc)
+    >>> model = Autoencoder(1, 8, solver="lm", n_init=4, random_state=0).fit(arc)
     >>> model.transform(arc).shape
     (200, 1)
-    >>> bool(abs(model.inverse_transform(model.transform(arc)) - arc).max() < 0.05)
+    >>> bool(abs(model.inverse_transform(model.transform(arc)) - arc).mean() < 0.01)
     True
     """
 

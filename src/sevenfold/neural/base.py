@@ -40,7 +40,7 @@ class NetworkEstimator(BaseEstimator):
 
     _usual_step: ClassVar[float]
     max_iter: int
-    scale: bool
+    scale: bool | str
     random_state: Any
     n_jobs: int | None
     n_features_in_: int

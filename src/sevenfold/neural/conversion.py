@@ -20,6 +20,8 @@ MOST_LEAVES = 5000
 
 # A softened leaf loses this much of its logit for each test that a row fails.
 _LEAF_GAIN = 8.0
+# Its weights are about ten times those of a random start, so its steps are too.
+_SOFT_STEP = 0.01
 
 
 def tree_to_network(
@@ -83,7 +85,8 @@ def tree_to_network(
         values = np.log(values + doubt)
         values = values[:, 1:] - values[:, :1] if values.shape[1] == 2 else values
     output = Layer(values, np.zeros(values.shape[1]), "identity")
-    return _network(tree, [tests, regions, output], random_state)
+    network = _network(tree, [tests, regions, output], random_state)
+    return network if sharpness is None else network.set_params(learning_rate_init=_SOFT_STEP)
 
 
 def linear_to_network(
@@ -121,9 +124,9 @@ def linear_to_network(
     check_number("n_spare", n_spare, at_least=0, whole=True)
     rows = predict_features(model, X)
     rule = _linear_rule(model, X, rows)
-    scores = NetworkScaling.learn(rule.sums(rows), None, separately=True)
+    scores = NetworkScaling.learn(rule.sums(rows), None, scale=True)
     matrix, biases = rule.matrix / scores.unit, (rule.biases - scores.mean) / scores.unit
-    scaling = NetworkScaling.learn(rows, None, separately=True)
+    scaling = NetworkScaling.learn(rows, None, scale=True)
     sizes, rng = [rows.shape[1], n_spare], generator(random_state)
     spare = scaling.reading_raw(first_layers(sizes, ["relu"], scaling.varies, "xavier", 1, rng)[0])
     hidden = Layer(
@@ -143,9 +146,7 @@ def _test_layer(tree: Any, splits: Array) -> Layer:
     nodes = tree.tree_
     thresholds = nodes.threshold[splits]
     if not hasattr(nodes, "weights"):  # scikit-learn's, which rounds inputs to float32 first
-        below = thresholds.astype(np.float32)
-        below = np.where(below > thresholds, np.nextafter(below, np.float32(-np.inf)), below)
-        thresholds = (below.astype(np.float64) + np.nextafter(below, np.float32(np.inf))) / 2
+        thresholds = _last_to_round_within(thresholds)
     matrix = np.zeros((tree.n_features_in_, max(1, len(splits))))
     biases = np.full(matrix.shape[1], -1.0)
     oblique = getattr(nodes, "weights", {})
@@ -158,6 +159,14 @@ def _test_layer(tree: Any, splits: Array) -> Layer:
         else:
             matrix[nodes.feature[node], unit] = 1
     return Layer(matrix, biases, "threshold")
+
+
+def _last_to_round_within(thresholds: Array) -> Array:
+    """The highest float64 numbers that do not exceed `thresholds` once rounded to float32."""
+    below = thresholds.astype(np.float32)
+    below = np.where(below > thresholds, np.nextafter(below, np.float32(-np.inf)), below)
+    halfway = (below.astype(np.float64) + np.nextafter(below, np.float32(np.inf))) / 2
+    return np.where(halfway.astype(np.float32) > below, np.nextafter(halfway, -np.inf), halfway)
 
 
 def _leaf_layer(nodes: Any, splits: Array, leaves: Array) -> Layer:

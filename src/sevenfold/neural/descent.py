@@ -22,6 +22,8 @@ _RUNAWAY = 1e6
 _NEVER = 2**62
 # The schedule "adaptive" divides a step that has stalled by 5, until it is this small.
 _SMALLEST_STEP = 1e-6
+# These rules divide the gradient by more than Adam does, so they need a larger step.
+_STEP_RATIOS = {rules.ADAGRAD: 30, rules.ADAMAX: 3}
 
 
 class NetworkDescent(NamedTuple):
@@ -116,7 +118,7 @@ def _first_step(objective: Objective, settings: Settings) -> float:
     rule = _rule(settings)
     if rule.code > rules.NESTEROV:
         usual = settings.usual_step
-        return {rules.ADAGRAD: 30 * usual, rules.ADADELTA: 1.0}.get(rule.code, usual)
+        return 1.0 if rule.code == rules.ADADELTA else usual * _STEP_RATIOS.get(rule.code, 1)
     # To each layer the network is a linear model of that layer's inputs, and the layers'
     # curvatures add up. One row's own length bounds what a small batch adds to each.
     examples, curvature = objective.examples, 0.0

@@ -3,9 +3,12 @@
 import math
 from typing import NamedTuple
 
+import numpy as np
+
 from sevenfold.core.jit import kernel
 from sevenfold.core.types import Array
 from sevenfold.neural.chance import random_bits, shuffle
+from sevenfold.neural.prefetch import prefetch_rows
 from sevenfold.neural.propagation import Buffers, Design, Source, batch_cost, penalise
 from sevenfold.optim.rules import Rule, update
 
@@ -62,6 +65,11 @@ def run_epochs(
         for start in range(0, len(rows), size):
             steps += 1
             batch, seed = rows[start : start + size], random_bits(regime.seed, steps)
+            coming = rows[start + size : start + 2 * size]
+            for array in (inputs.lookup, targets.lookup):
+                prefetch_rows(np.intp(array.ctypes.data), array.strides[0], coming)
+            prefetch_rows(np.intp(row_weights.ctypes.data), row_weights.strides[0], coming)
+            prefetch_rows(np.intp(inputs.table.ctypes.data), inputs.table.strides[0], coming)
             # A short last batch gets a shorter step, or its few rows would count for more.
             cost += size * batch_cost(
                 inputs, targets, row_weights, batch, 1 / size,

@@ -1,5 +1,6 @@
 """Learning vector quantisation: a few prototypes a class, moved until they classify well."""
 
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -33,7 +34,7 @@ class LVQClassifier(ClassifierMixin, SupervisedNetwork):
         LVQ1 moves the nearest prototype towards a row of its class and away from any other.
         Generalised LVQ descends the mean of logistic(steepness * (a - b) / (a + b)), where a and b
         are the squared distances to the nearest right and the nearest wrong prototype.
-    steepness : float, default=5.0
+    steepness : float, default=10.0
         The larger, the more generalised LVQ attends only to rows near the boundary.
     solver : str, default="adam"
         An update rule of `MLPClassifier`; for "glvq" also "lbfgs" or "cg". "sgd" has no momentum
@@ -46,8 +47,10 @@ class LVQClassifier(ClassifierMixin, SupervisedNetwork):
         The most epochs. `predict_path` passes through its values.
     batch_size, shuffle, tol, n_iter_no_change, early_stopping, validation_fraction
         As for `MLPClassifier`.
-    n_init, scale, random_state, n_jobs
-        Likewise. With `scale`, distances are measured in standardised columns.
+    n_init, random_state, n_jobs
+        Likewise.
+    scale : bool, default=True
+        Measure distances in standardised columns. False keeps the columns' proportions.
 
     Attributes
     ----------
@@ -75,7 +78,7 @@ class LVQClassifier(ClassifierMixin, SupervisedNetwork):
         prototypes_per_class: Any = "auto",
         *,
         method: str = "glvq",
-        steepness: float = 5.0,
+        steepness: float = 10.0,
         solver: str = "adam",
         batch_size: int | str | None = "auto",
         learning_rate: str = "invscaling",
@@ -115,7 +118,7 @@ class LVQClassifier(ClassifierMixin, SupervisedNetwork):
 
     def predict(self, X: Any) -> Array:
         """The class of the nearest prototype."""
-        nearest = self._nearness(self._new_rows(X)).argmax(axis=1)
+        nearest = self._from_nearness(self._new_rows(X), lambda nearness: nearness.argmax(axis=1))
         return self.prototype_classes_.take(nearest)
 
     def decision_function(self, X: Any) -> Array:
@@ -135,17 +138,20 @@ class LVQClassifier(ClassifierMixin, SupervisedNetwork):
             self.prototypes_, "prototypes_", np.float64, counts.sum(), self.n_features_in_
         )
 
-    def _nearness(self, X: Array) -> Array:
+    def _from_nearness(self, X: Array, finish: Callable[[Array], Array]) -> Array:
         layers = [_prototype_layer(self.scaling_.transform(self.prototypes_))]
-        return last_sums(layers, X, self.n_jobs, self.scaling_.transform)
+        return last_sums(layers, X, self.n_jobs, self.scaling_.transform, finish)
 
     def _scores(self, X: Array) -> Array:
+        return self._from_nearness(X, self._contrasts)
+
+    def _contrasts(self, nearness: Array) -> Array:
         counts = self.prototype_counts_
         # A class whose rows all weigh nothing has no prototype, and is as good as infinitely far.
-        own = np.full((len(X), len(counts) + 1), 1e300)
+        own = np.full((len(nearness), len(counts) + 1), 1e300)
         present = np.flatnonzero(counts)
         firsts = (counts.cumsum() - counts)[present]
-        own[:, present] = -np.maximum.reduceat(self._nearness(X), firsts, axis=1)
+        own[:, present] = -np.maximum.reduceat(nearness, firsts, axis=1)
         nearest, second = np.partition(own, 1)[:, :2].T[:, :, None]
         own = own[:, :-1]
         other = np.where(own == nearest, second, nearest)

@@ -60,7 +60,9 @@ class MultilayerPerceptron(DenseLayers, SupervisedNetwork):
         return self._with_frozen(self._random_layers(examples, rng))
 
     def _random_layers(self, examples: Examples, rng: np.random.Generator) -> list[Layer]:
-        vars(self).pop("coefs_", None)  # so that `_keep` takes no frozen layer from an earlier fit
+        self.__dict__.pop(
+            "coefs_", None
+        )  # so that `_keep` takes no frozen layer from an earlier fit
         hidden = self.hidden_layer_sizes
         hidden = list(hidden) if np.iterable(hidden) else [hidden]
         for size in hidden:
@@ -79,7 +81,7 @@ class MultilayerPerceptron(DenseLayers, SupervisedNetwork):
     def _frozen(self, n_layers: int) -> set[int]:
         indices = self.frozen_layers
         if not np.iterable(indices) or not all(
-            isinstance(index, Integral) and -n_layers <= index < n_layers for index in indices
+            isinstance(index, Integral) and -n_layers <= int(index) < n_layers for index in indices
         ):
             raise InputError(
                 f"frozen_layers must list layers from 0 to {n_layers - 1}, not {indices!r}"
@@ -99,7 +101,7 @@ class MultilayerPerceptron(DenseLayers, SupervisedNetwork):
             for index in self._frozen(len(layers)):
                 layers[index] = self._layers()[index]
         self._adopt_layers(layers)
-        vars(self).pop("descent_", None)
+        self.__dict__.pop("descent_", None)
 
     def _chunk_targets(self, X: Array, y: Any, sample: Sample, follow: bool) -> Targets:
         """The targets of a further chunk; if `follow`, their scaling takes it into account."""

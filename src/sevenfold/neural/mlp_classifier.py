@@ -51,8 +51,9 @@ class MLPClassifier(ClassifierMixin, MultilayerPerceptron):
         5 where training would stop. "success" multiplies it by 1.07 after an epoch that lowered
         the cost, and otherwise undoes the epoch and multiplies it by 0.7.
     learning_rate_init : float or "auto", default="auto"
-        The first step. "auto" is 0.001, but 0.03 for "adagrad", 1 for "adadelta", and for "sgd",
-        "momentum" and "nesterov" a step from the largest eigenvalues of the layers' inputs.
+        The first step. "auto" is 0.001, but 0.003 for "adamax", 0.03 for "adagrad" and 1 for
+        "adadelta". For "sgd", "momentum" and "nesterov" it follows from the largest eigenvalues
+        of the layers' inputs.
     power_t : float, default=0.5
         See `learning_rate`.
     max_iter : int, default=200
@@ -79,8 +80,9 @@ class MLPClassifier(ClassifierMixin, MultilayerPerceptron):
         The share of hidden outputs that are silenced in each step.
     noise : float, default=0.0
         The deviation of fresh noise that each step adds to the standardised inputs.
-    scale : bool, default=True
-        Standardise each column. False centres them and divides all by one number.
+    scale : bool or "auto", default="auto"
+        Columns are always centred. True divides each by its deviation, and False all by one number.
+        "auto" is True unless every deviation is from 0.5 to 8; then it leaves them as they are.
     whiten : bool, default=False
         Also remove the correlations between columns, which speeds up descent.
     warm_start : bool, default=False
@@ -150,7 +152,7 @@ class MLPClassifier(ClassifierMixin, MultilayerPerceptron):
         n_init: int = 1,
         dropout: float = 0.0,
         noise: float = 0.0,
-        scale: bool = True,
+        scale: bool | str = "auto",
         whiten: bool = False,
         warm_start: bool = False,
         frozen_layers: Sequence[int] = (),
@@ -253,7 +255,7 @@ class MLPClassifier(ClassifierMixin, MultilayerPerceptron):
 
     def _coded(self, y: Any, n_rows: int, known: bool) -> Targets:
         if multilabel := _has_columns(y):
-            codes = np.asarray(y) > 0
+            codes: Array = np.asarray(y) > 0
             check_consistent_length(range(n_rows), codes)
             classes = np.arange(codes.shape[1])
         else:

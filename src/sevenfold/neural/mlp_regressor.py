@@ -79,7 +79,7 @@ class MLPRegressor(MultiOutputMixin, RegressorMixin, MultilayerPerceptron):
         n_init: int = 1,
         dropout: float = 0.0,
         noise: float = 0.0,
-        scale: bool = True,
+        scale: bool | str = "auto",
         whiten: bool = False,
         warm_start: bool = False,
         frozen_layers: Sequence[int] = (),
@@ -137,14 +137,14 @@ class MLPRegressor(MultiOutputMixin, RegressorMixin, MultilayerPerceptron):
 
     def _targets(self, X: Array, y: Any, sample: Sample) -> Targets:
         table = self._columns(y, len(X), self._is_warm())
-        self.target_scaling_ = NetworkScaling.learn(table, sample.rows, separately=True)
+        self.target_scaling_ = NetworkScaling.learn(table, sample.rows, scale=True)
         return Targets(scaled_source(table, self.target_scaling_), SQUARED)
 
     def _chunk_targets(self, X: Array, y: Any, sample: Sample, follow: bool) -> Targets:
         table = self._columns(y, len(X), hasattr(self, "coefs_"))
         scaling = getattr(self, "target_scaling_", None) if hasattr(self, "coefs_") else None
         if scaling is None:
-            scaling = NetworkScaling.learn(table, sample.rows, separately=True)
+            scaling = NetworkScaling.learn(table, sample.rows, scale=True)
         elif follow:
             scaling = scaling.updated(table, sample.rows)
         self.target_scaling_ = scaling

@@ -1,7 +1,7 @@
 """A network as a list of layers: its answers, and its weights as the flat vector of training."""
 
 from collections.abc import Callable, Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -58,26 +58,31 @@ def last_sums(
     X: Array,
     n_jobs: int | None,
     prepare: Callable[[Array], Array] = lambda rows: rows.astype(np.float64, copy=False),
+    finish: Callable[[Array], Array] = lambda sums: sums,
 ) -> Array:
-    """The last layer's sums before its activation, in float64 and block by block."""
+    """The last layer's sums before its activation, in float64.
+
+    Rows go through `prepare`, the layers and `finish` block by block, which bounds the memory.
+    """
 
     def of_rows(rows: Array) -> Array:
         values = prepare(rows)
         for layer in layers[:-1]:
             values = layer.activated(layer.sums(values))
-        return layers[-1].sums(values)
+        return finish(layers[-1].sums(values))
 
     widest = max(max(layer.matrix.shape) for layer in layers)
     block_rows = max(_FEWEST_BLOCK_ROWS, _BLOCK_VALUES // widest)
     if len(X) <= block_rows:
         return of_rows(X)
-    sums = np.empty((len(X), len(layers[-1].biases)))
+    first = of_rows(X[:1])
+    results = np.empty((len(X), *first.shape[1:]), first.dtype)
 
     def fill(rows: slice) -> None:
-        sums[rows] = of_rows(X[rows])
+        results[rows] = of_rows(X[rows])
 
     map_threads(fill, row_blocks(len(X), block_rows), n_jobs)
-    return sums
+    return results
 
 
 def check_layers(layers: Sequence[Layer], n_inputs: int, n_outputs: int) -> None:
@@ -92,7 +97,8 @@ def check_layers(layers: Sequence[Layer], n_inputs: int, n_outputs: int) -> None
 
 def layer_table(layers: Sequence[Layer], n_inputs: int, n_outputs: int) -> Array:
     """The shapes and places that the compiled passes rely on; see `propagation`."""
-    table, first_weight, units_before = [], 0, n_inputs
+    table: list[tuple[int, ...]] = []
+    first_weight, units_before = 0, n_inputs
     for layer in layers:
         width = np.size(layer.biases)
         if np.shape(layer.matrix) != (n_inputs, width) or width == 0:
@@ -108,7 +114,7 @@ def layer_table(layers: Sequence[Layer], n_inputs: int, n_outputs: int) -> Array
     return np.array(table, np.int64)
 
 
-def flatten(layers: Sequence[Layer], dtype: type) -> Array:
+def flatten(layers: Sequence[Layer], dtype: Any) -> Array:
     """All weights in one vector."""
     parts = [part for layer in layers for part in (layer.matrix, layer.biases, layer.slope)]
     return np.concatenate(parts, axis=None, dtype=dtype)

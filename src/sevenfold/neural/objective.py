@@ -1,6 +1,7 @@
 """A network's cost on its examples, as a function of the flat weights."""
 
 from collections.abc import Iterator, Sequence
+from typing import Any
 
 import numpy as np
 
@@ -38,7 +39,7 @@ class Objective:
         loss: int,
         decay: float,
         steepness: float = 1.0,
-        dtype: type = np.float32,
+        dtype: Any = np.float32,
     ) -> None:
         self.layers, self.examples, self.dtype = layers, examples, dtype
         table = layer_table(layers, len(examples.inputs.mean), len(examples.targets.mean))

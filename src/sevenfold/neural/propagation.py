@@ -71,16 +71,17 @@ def _gather(source: Source, rows: Array, batch: Array) -> None:
 
 
 @kernel
-def _matrix(flat: Array, start: int, n_rows: int, width: int) -> Array:
+def _matrix(flat: Array, start: int | np.int64, n_rows: int, width: int) -> Array:
     return flat[start : start + n_rows * width].reshape((n_rows, width))
 
 
 @inlined
 def load(inputs: Source, design: Design, rows: Array, buffers: Buffers) -> None:
     """Put the scaled inputs of `rows` in the first block of `buffers.passed`."""
-    batch = _matrix(buffers.passed, np.int64(0), len(rows), len(inputs.mean))
+    start = np.int64(0)  # a literal would compile `_matrix` once more
+    batch = _matrix(buffers.passed, start, len(rows), len(inputs.mean))
     whitened = len(design.whitening) > 0
-    scaled = _matrix(buffers.sums, np.int64(0), len(rows), len(inputs.mean)) if whitened else batch
+    scaled = _matrix(buffers.sums, start, len(rows), len(inputs.mean)) if whitened else batch
     _gather(inputs, rows, scaled)
     if whitened:
         np.dot(scaled, design.whitening, batch)
@@ -212,9 +213,9 @@ def fill_jacobian(
     start = design.layers[len(design.layers) - 1, UNITS_BEFORE]
     for row in range(len(rows)):
         load(inputs, design, rows[row : row + 1], buffers)
-        forward(design, weights, buffers, np.int64(1), 0.0, 0)
+        forward(design, weights, buffers, 1, 0.0, 0)
         for output in range(jacobian.shape[1]):
             for unit in range(jacobian.shape[1]):
                 buffers.deltas[start + unit] = unit == output
-            backward(design, weights, buffers, np.int64(1), 0.0, 0, True, jacobian[row, output])
+            backward(design, weights, buffers, 1, 0.0, 0, True, jacobian[row, output])
             jacobian[row, output, len(weights)] = buffers.outputs[start + output]

@@ -20,6 +20,7 @@ from sevenfold.neural.examples import Examples, Sample, scaled_source, thinned
 from sevenfold.neural.network import Layer, check_layers, last_sums
 from sevenfold.neural.scaling import NetworkScaling
 
+_MOST_CENTRES = 150
 # Widths and output weights start from at most this many rows a centre.
 _ROWS_A_CENTRE = 30
 # A neuron starts out wide enough to reach the rows of about this many clusters.
@@ -32,7 +33,7 @@ _LOGIT_GAIN = 6.0
 class RadialNetwork(SupervisedNetwork):
     """A layer of Gaussian neurons, exp(-(distance / width)²), and a linear layer on top."""
 
-    _usual_step = 0.01
+    _usual_step = 0.005
 
     def __init__(
         self,
@@ -99,7 +100,7 @@ class RadialNetwork(SupervisedNetwork):
         check_number("width", self.width, above=0, at_most=1e6)
         count: Any = self.n_centers
         if count == "auto":
-            count = min(100, math.ceil(2 * math.sqrt(len(examples.rows))))
+            count = min(_MOST_CENTRES, math.ceil(3 * math.sqrt(len(examples.rows))))
         check_number("n_centers", count, at_least=1, whole=True)
         centres = self._centres(examples, min(count, len(examples.rows)), rng)
         rows = thinned(examples.rows, _ROWS_A_CENTRE * max(len(centres), 30))
@@ -108,7 +109,7 @@ class RadialNetwork(SupervisedNetwork):
         reach = min(len(rows) * _CLUSTERS_IN_REACH // len(centres), len(rows) // 2)
         # Copies of one row must not shrink a neuron to nothing.
         least = 1e-3 * distances.mean() or 1.0
-        squared_widths = 2 * np.maximum(np.partition(distances, reach)[:, reach], least)
+        squared_widths = np.maximum(np.partition(distances, reach)[:, reach], least)
         hidden = self._hidden_layer(centres, self.width * np.sqrt(squared_widths))
         hidden = hidden._replace(
             frozen_matrix=not self.train_centers, frozen_biases=not self.train_widths
@@ -145,7 +146,7 @@ class RBFClassifier(ClassifierMixin, RadialNetwork):
     ----------
     n_centers : int or "auto", default="auto"
         Radial neurons, shared out among the classes, each of which gets at least one. "auto" is
-        twice the root of the number of rows, up to 100.
+        three times the root of the number of rows, up to 150.
     width : float, default=1.0
         Multiplies the starting widths, which follow the density of the rows around each centre.
     normalize : bool, default=False
@@ -157,13 +158,15 @@ class RBFClassifier(ClassifierMixin, RadialNetwork):
     alpha : float, default=0.0001
         The decay of the output weights.
     learning_rate_init : float or "auto", default="auto"
-        As for `MLPClassifier`, but "auto" is 0.01 for Adam.
+        As for `MLPClassifier`, but "auto" is 0.005 for Adam.
     max_iter : int, default=100
         The most epochs. `predict_path` passes through its values.
     batch_size, learning_rate, tol, n_iter_no_change, early_stopping, validation_fraction
         As for `MLPClassifier`.
-    noise, n_init, scale, search_options, random_state, n_jobs
+    noise, n_init, search_options, random_state, n_jobs
         Likewise.
+    scale : bool, default=True
+        Measure distances in standardised columns. False keeps the columns' proportions.
 
     Attributes
     ----------
@@ -267,7 +270,7 @@ class RBFRegressor(MultiOutputMixin, RegressorMixin, RadialNetwork):
 
     def _targets(self, X: Array, y: Any, sample: Sample) -> Targets:
         table = numeric_target(y, len(X), multi_output=True).reshape(len(X), -1)
-        self.target_scaling_ = NetworkScaling.learn(table, sample.rows, separately=True)
+        self.target_scaling_ = NetworkScaling.learn(table, sample.rows, scale=True)
         return Targets(scaled_source(table, self.target_scaling_), SQUARED)
 
     def _centres(self, examples: Examples, count: int, rng: np.random.Generator) -> Array:

@@ -10,16 +10,19 @@ from sevenfold.core.moments import ClassMoments, Form, as_matrix, class_moments,
 from sevenfold.core.state import require_array
 from sevenfold.core.threads import row_blocks
 from sevenfold.core.types import Array
-from sevenfold.core.validation import kernel_ready
+from sevenfold.core.validation import check_choice, kernel_ready
 from sevenfold.neural.network import Layer
 
 _BLOCK_VALUES = 2**16
 _ROUNDING = 4 * np.finfo(np.float64).eps
+_DIVISORS = {True: "each", False: "common", "auto": "none"}
+# Columns all of this size train well as they are, and their proportions may mean something.
+_HANDY_DEVIATIONS = (0.5, 8.0)
 
 
 @dataclass(frozen=True)
 class NetworkScaling:
-    """Centres columns, and divides them by their deviations `separately` or by one for all.
+    """Centres columns, then divides by the deviation of "each", by a "common" one, or by "none".
 
     A constant column becomes zero. `whitening`, unless empty, is then applied as a matrix.
     """
@@ -27,14 +30,16 @@ class NetworkScaling:
     n_rows: int
     mean: Array
     deviation: Array
-    separately: bool
+    divisor: str
     whitening: Array = field(default_factory=lambda: np.empty((0, 0)))
 
     @classmethod
-    def learn(cls, X: Array, rows: Array | None, separately: bool, whiten: bool = False) -> Self:
-        """The scaling of `X[rows]`, or of all rows."""
+    def learn(cls, X: Array, rows: Array | None, scale: bool | str, whiten: bool = False) -> Self:
+        """The scaling of `X[rows]`, or of all rows, for an estimator's parameter `scale`."""
+        check_choice("scale", scale, _DIVISORS)
         moments = _moments(X, rows, "pooled" if whiten else "diagonal")
-        scaling = cls(moments.n_rows, moments.means[0], _deviation(moments), bool(separately))
+        scaling = cls(moments.n_rows, moments.means[0], _deviation(moments), _DIVISORS[scale])
+        scaling = scaling._standardising_if_needed()
         if not whiten:
             return scaling
         covariance = as_matrix(moments.pooled_scatter) / moments.n_rows
@@ -48,7 +53,16 @@ class NetworkScaling:
         squares = self.n_rows * self.deviation**2
         earlier = ClassMoments("diagonal", np.array([self.n_rows]), self.mean[None], squares, [])
         both = earlier.merged(_moments(X, rows, "diagonal"))
-        return replace(self, n_rows=both.n_rows, mean=both.means[0], deviation=_deviation(both))
+        scaling = replace(self, n_rows=both.n_rows, mean=both.means[0], deviation=_deviation(both))
+        # Changing the divisor upsets what has been learnt, so a small drift is no reason to.
+        return scaling._standardising_if_needed(slack=8)
+
+    def _standardising_if_needed(self, slack: float = 1) -> Self:
+        if self.divisor != "none":
+            return self
+        sizes, (least, most) = self.deviation[self.varies], _HANDY_DEVIATIONS
+        handy = sizes.size and least / slack <= sizes.min() and sizes.max() <= most * slack
+        return self if handy else replace(self, divisor="each")
 
     @cached_property
     def varies(self) -> Array:
@@ -57,7 +71,9 @@ class NetworkScaling:
     @cached_property
     def unit(self) -> Array:
         """What one standardised step is in each column's own units."""
-        if self.separately or not self.varies.any():
+        if self.divisor == "none":
+            return np.ones(len(self.mean))
+        if self.divisor == "each" or not self.varies.any():
             return np.where(self.varies, self.deviation, 1.0)
         return np.full(len(self.mean), np.sqrt(np.mean(self.deviation[self.varies] ** 2)))
 

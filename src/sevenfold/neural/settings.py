@@ -59,7 +59,7 @@ class Settings:
         check_number("tol", self.tol, at_least=0)
         check_number("n_iter_no_change", self.n_iter_no_change, at_least=1)
         check_number("dropout", self.dropout, at_least=0, at_most=0.99)
-        check_number("noise", self.noise, at_least=0)
+        check_number("noise", self.noise, at_least=0, at_most=1e6)
         check_number("steepness", self.steepness, above=0)
         check_number("n_init", self.n_init, at_least=1, whole=True)
         if self.early_stopping:

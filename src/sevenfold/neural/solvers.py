@@ -57,7 +57,7 @@ def train(
 
 
 def check_trainable(objective: Objective, settings: Settings) -> None:
-    if not objective.free.any():
+    if all(layer.frozen_matrix and layer.frozen_biases for layer in objective.layers):
         raise InputError("There is nothing to train: every weight is frozen")
     steps = [layer.activation == "threshold" for layer in objective.layers]
     if any(steps[objective.design.lowest_free :]) and settings.solver not in ("genetic", "random"):
@@ -85,6 +85,8 @@ def blas_threads(objective: Objective, settings: Settings) -> AbstractContextMan
 
 def _solve(course: Course, rng: np.random.Generator) -> None:
     objective, settings = course.objective, course.settings
+    if not objective.free.any():  # prototypes on constant columns
+        return
     if settings.solver in SEARCHES:
         _search(_FreeWeights(course), rng)
         return

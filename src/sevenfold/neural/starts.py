@@ -28,7 +28,7 @@ def first_layers(
     if not isinstance(init, Real):
         check_choice("init", init, STARTS)
     check_number("init_scale", init_scale, at_least=0)
-    layers = []
+    layers: list[Layer] = []
     for (n_inputs, width), activation in zip(pairwise(sizes), activations, strict=True):
         # Nguyen and Widrow place hidden neurons; the output layer has nothing to cover.
         last = len(layers) == len(activations) - 1
