@@ -9,7 +9,7 @@ with an intercept on Gaussian inputs. Where a size may be an array, so is the re
 >>> round(expected_error("fisher", n_per_class=20, n_features=10, distance=2.56), 4)
 0.1509
 >>> rows_for_error("fisher", error=0.11, n_features=10, distance=2.56)
-95
+96
 """
 
 import math

@@ -78,7 +78,7 @@ def test_both_curves_keep_groups_together():
 )
 def test_the_best_of_many_variants(worsening, apparent, actual):
     rng, curves = np.random.default_rng(0), []
-    for first in np.linspace(0.07, 0.17, 100):
+    for first in np.linspace(0.07, 0.17, 400):
         errors = np.r_[first, rng.uniform(0.07, 0.17, 999)]
         errors += worsening * np.log10(np.arange(1, 1001))
         losses = rng.random((200, 1000)) < errors

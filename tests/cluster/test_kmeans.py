@@ -122,6 +122,12 @@ def test_the_elbow_finds_no_clusters_in_noise(kind, shape):
     assert KMeans(random_state=0).elbow(X).suggested == 1
 
 
+def test_the_elbow_does_not_cut_up_long_clusters():
+    X = np.random.default_rng(0).normal(size=(400, 2)) * [2, 0.6]
+    X += np.tile([[0, 0], [14, 0], [0, 12], [14, 12]], (100, 1))
+    assert KMeans(random_state=0).elbow(X).suggested == 4
+
+
 def test_the_elbow_of_repeated_rows():
     X = np.repeat(blobs()[0][:3], 10, axis=0)
     assert KMeans(random_state=0).elbow(X).suggested == 3

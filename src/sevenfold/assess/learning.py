@@ -44,8 +44,8 @@ class Extrapolation:
 def extrapolate(rows: Any, losses: Any) -> Extrapolation:
     """The falling power law that best continues these measurements.
 
-    Larger sizes weigh more, being steadier and nearer to what is asked. A few noisy points
-    hardly determine the rate, so it is drawn towards the usual one.
+    Misses count relative to the loss, and more at larger sizes, which are nearer to what is
+    asked. A few noisy points hardly determine the rate, so it is drawn towards the usual one.
 
     >>> curve = extrapolate([100, 200, 400, 800], [0.30, 0.20, 0.15, 0.125])
     >>> round(float(curve.loss_at(1600)), 2)
@@ -56,7 +56,8 @@ def extrapolate(rows: Any, losses: Any) -> Extrapolation:
         raise InputError("an extrapolation needs one loss for each of two or more sizes")
     if not (np.isfinite(rows + losses).all() and rows.min() > 0 and losses.min() >= 0):
         raise InputError("sizes must be positive, and losses finite and not negative")
-    weights, shapes = rows / rows.sum(), (rows / rows.max()) ** -_RATES[:, None]
+    weights = rows / (losses / (losses.mean() or 1.0) + 0.1) ** 2
+    weights, shapes = weights / weights.sum(), (rows / rows.max()) ** -_RATES[:, None]
     mean_loss, mean_shapes = weights @ losses, shapes @ weights
     centred = shapes - mean_shapes[:, None]
     excesses = (centred @ (weights * losses) / (centred**2 @ weights)).clip(min=0)

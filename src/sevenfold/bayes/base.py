@@ -146,7 +146,8 @@ class MomentClassifier(BayesClassifier):
         """A copy of this estimator with the parameters of each step."""
         for step in steps:
             model = copy.copy(self)
-            vars(model).update(step)
+            for name, value in step.items():
+                setattr(model, name, value)
             model._check_parameters()
             yield model
 

@@ -13,7 +13,7 @@ from sevenfold.core.moments import NEGLIGIBLE, ClassMoments
 from sevenfold.core.state import require_array
 from sevenfold.core.types import Array, Grid
 from sevenfold.core.validation import check_choice, check_number
-from sevenfold.linear.base import checked_scores, linear_scores
+from sevenfold.linear.base import checked_scores, linear_scores, winning_classes
 
 
 class NearestCentroid(MomentClassifier):
@@ -73,8 +73,14 @@ class NearestCentroid(MomentClassifier):
         """Add a chunk of rows. The model is the one that `fit` gives on all chunks so far."""
         return super().partial_fit(X, y, classes)
 
+    def predict(self, X: Any) -> Array:
+        """The class of each row's nearest centre, allowing for the priors."""
+        if self.metric == "euclidean":
+            return winning_classes(self, X, self.n_jobs)
+        return super().predict(X)
+
     def check_state(self) -> None:
-        shape = len(self.classes_), vars(self)["n_features_in_"]
+        shape = len(self.classes_), self.n_features_in_
         require_array(self.centroids_, "centroids_", np.float64, *shape)
 
     def _check_parameters(self) -> None:

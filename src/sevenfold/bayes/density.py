@@ -111,7 +111,7 @@ class DensityClassifier(BayesClassifier):
         return self
 
     def check_state(self) -> None:
-        n_classes, n_features = len(self.classes_), vars(self)["n_features_in_"]
+        n_classes, n_features = len(self.classes_), self.n_features_in_
         require_array(self.scale_, "scale_", np.float64, n_features)
         require_array(self.class_count_, "class_count_", np.int64, n_classes)
         if self.method == "parzen":

@@ -18,9 +18,10 @@ from sevenfold.bayes.covariances import (
 )
 from sevenfold.core.distances import squared_distances
 from sevenfold.core.moments import NEGLIGIBLE, ClassMoments, as_matrix, principal_axes, rescaled
+from sevenfold.core.state import require_array
 from sevenfold.core.types import Array, Grid
 from sevenfold.core.validation import check_choice, check_number, predict_features
-from sevenfold.linear.base import checked_scores, linear_scores
+from sevenfold.linear.base import checked_scores, linear_scores, output_classes, winning_classes
 
 # A row that leaves less than this share of the covariance's determinant takes an axis with it.
 _LOST_AXIS = 1e-6
@@ -130,9 +131,18 @@ class LinearDiscriminantAnalysis(
         self.store_covariance = store_covariance
         self.n_jobs = n_jobs
 
+    def predict(self, X: Any) -> Array:
+        """The most probable class of each row."""
+        return winning_classes(self, X, self.n_jobs)
+
     def transform(self, X: Any) -> Array:
         """Coordinates along the directions that best separate the classes."""
         return (predict_features(self, X) - self.xbar_) @ self.scalings_
+
+    def check_state(self) -> None:
+        n_outputs = len(output_classes(len(self.classes_)))
+        require_array(self.coef_, "coef_", np.float64, n_outputs, self.n_features_in_)
+        require_array(self.intercept_, "intercept_", np.float64, n_outputs)
 
     @property
     def covariance_(self) -> Array:
@@ -157,7 +167,7 @@ class LinearDiscriminantAnalysis(
         """
         if self.shrinkage:
             return self.shrinkage == "auto"
-        return len(moments.squares) <= n_rows - np.count_nonzero(moments.counts)
+        return len(moments.squares) <= n_rows - int(np.count_nonzero(moments.counts))
 
     def _solve(self, moments: ClassMoments) -> None:
         priors = self._shares(moments.counts)

@@ -1,7 +1,7 @@
 """The quadratic discriminant, shrunk towards the pooled covariance and towards a sphere."""
 
 from collections import defaultdict
-from functools import cache, partial
+from functools import cache, partial, reduce
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -29,6 +29,7 @@ from sevenfold.core.moments import (
 from sevenfold.core.threads import map_threads
 from sevenfold.core.types import Array, Grid
 from sevenfold.core.validation import check_choice, check_number
+from sevenfold.linear.products import cholesky
 
 
 class TrainingSpan(NamedTuple):
@@ -48,6 +49,15 @@ class TrainingSpan(NamedTuple):
         return inside, outside.clip(min=0)
 
 
+def _basis(scatter: Array) -> Array | None:
+    """Axes for the directions in which the rows vary, or None if they vary in all."""
+    square = len(scatter) == scatter.shape[1]
+    if square and cholesky(scatter) is not None:  # far quicker than the eigenvalues
+        return None
+    axes = principal_axes(scatter)[1]
+    return axes if len(axes) < scatter.shape[1] else None
+
+
 class _ClassCovariances:
     """The class means and scatters in the coordinates of the training span."""
 
@@ -59,11 +69,10 @@ class _ClassCovariances:
         self.means, basis = moments.means_about(centre) / scale, None
         scatters = [rescaled(scatter, scale) for scatter in moments.scatters]
         if standardise or n_features > moments.n_rows:
-            within = rescaled(moments.pooled_scatter, scale)
-            axes = principal_axes(add_scatters(within, scatter_of(self.means)))[1]
-            if len(axes) < n_features:
-                self.means, basis = self.means @ axes.T, axes
-                scatters = [projected(scatter, axes) for scatter in scatters]
+            basis = _basis(add_scatters(reduce(add_scatters, scatters), scatter_of(self.means)))
+        if basis is not None:
+            self.means = self.means @ basis.T
+            scatters = [projected(scatter, basis) for scatter in scatters]
         self.span = TrainingSpan(centre, scale, basis)
         self.scatters = np.array([as_matrix(scatter) for scatter in scatters])
         self.mean_variance = moments.mean_variance(scale)
@@ -91,7 +100,7 @@ class QuadraticDiscriminantAnalysis(MomentClassifier):
         rule. A path costs one factorisation for each distinct value.
     shrinkage : float, "auto" or None, default=None
         The share that a sphere of equal mean variance then replaces. "auto" shrinks towards the
-        pooled column variances by the oracle-approximating estimate. Free along a path.
+        pooled column variances, and a class with few rows most. Free along a path.
     reg_param : float, default=0.0
         The share that the identity matrix then replaces, as in scikit-learn. Free along a path.
     priors : array of shape (n_classes,), "uniform" or None, default=None
@@ -109,7 +118,7 @@ class QuadraticDiscriminantAnalysis(MomentClassifier):
     means_ : ndarray of shape (n_classes, n_features)
     covariance_ : ndarray of shape (n_classes, n_features, n_features)
         With divisor n, after all shrinkage.
-    shrinkage_ : float
+    shrinkage_ : ndarray of shape (n_classes,)
         The shrinkage used.
     span_, span_means_, axes_, variances_, outside_variances_
         The factorised covariances: each class's axes within the span of the training rows,
@@ -169,21 +178,30 @@ class QuadraticDiscriminantAnalysis(MomentClassifier):
         """A sphere is defined in the user's units; without one, any units give the same rule."""
         return self.shrinkage == "auto" or not (self.shrinkage or self.reg_param)
 
-    def _shrunk(self, values: Array, classes: _ClassCovariances) -> tuple[Array, Array, float]:
-        """Each class's variances along its axes and outside the span, and the shrinkage."""
+    def _shrunk(self, values: Array, classes: _ClassCovariances) -> tuple[Array, Array, Array]:
+        """Each class's variances along its axes and outside the span, and its shrinkage."""
         moments, values = classes.moments, values.clip(min=0)
         least = NEGLIGIBLE * classes.mean_variance
         if classes.standardised:
-            amount = 0.0
+            amounts = np.zeros(len(values))
             if self.shrinkage == "auto" or (values <= least).any():
-                own = (1 - self.pooling) ** 2
-                worth = 1 / (own / np.maximum(moments.counts, 1) + (1 - own) / moments.n_rows)
-                amounts = estimated_shrinkage(values, worth, moments)
-                amount = float(amounts @ moments.counts / moments.n_rows)
-            return (1 - amount) * values + amount, np.full(len(values), amount), amount
+                amounts = self._automatic_shrinkage(values, moments)
+            # Constant and redundant columns must not favour a class, so the outside is common.
+            outside = np.full(len(values), amounts.max())
+            return values + amounts[:, None] * (1 - values), outside, amounts
         spheres = values.sum(axis=1) / len(moments.squares)
         kept, added = self._blend(np.where(spheres > least, spheres, classes.mean_variance))
-        return kept * values + added[:, None], added, float(self.shrinkage or 0.0)
+        return kept * values + added[:, None], added, np.full(len(values), self.shrinkage or 0.0)
+
+    def _automatic_shrinkage(self, values: Array, moments: ClassMoments) -> Array:
+        own = (1 - self.pooling) ** 2
+        rows = 1 / (own / np.maximum(moments.counts, 1) + (1 - own) / moments.n_rows)
+        # The estimate minds the large variances, but the small ones decide a quadratic rule.
+        # So the target always weighs at least as much as one row for each column.
+        n_varying = np.count_nonzero(moments.squares)
+        return np.maximum(
+            estimated_shrinkage(values, rows, moments), n_varying / (n_varying + rows)
+        )
 
     def _blend(self, spheres: Array) -> tuple[float, Array]:
         """The share of the covariance that stays, and the variance added in every direction."""

@@ -14,6 +14,8 @@ _REFERENCES = 5
 _REFERENCE_ROWS = 2000
 # A further cluster must cut the inertia by this much more than it does without structure.
 _LEAST_GAIN = 0.05
+# Cutting up long clusters widens the gap a little more, but finds no new ones.
+_CUTTING_SHARE = 0.13
 
 
 @dataclass(frozen=True)
@@ -47,7 +49,7 @@ def elbow_curve(
     """The curve from 1 to `max_clusters`, of which there can be no more than half the rows."""
     present = np.flatnonzero(data.weights)
     counts = np.arange(1, max(min(max_clusters, len(present) // 2), 1) + 1)
-    inertia = np.array([inertia_of(data, count, rng) for count in counts])
+    inertia = np.array([inertia_of(data, count, rng) for count in counts.tolist()])
     sample = data.X[rng.permutation(present)[:_REFERENCE_ROWS]]
     if inertia[0] == 0 or (sample == sample[0]).all():
         return Elbow(counts, inertia, inertia, 1)
@@ -57,12 +59,12 @@ def elbow_curve(
     def log_curve_of_box(rng: np.random.Generator) -> Array:
         box = rng.random((len(sample), len(sides))) * sides
         rows = WeightedRows.of(box, np.ones(len(box)), 1)
-        return _log_shares(np.array([inertia_of(rows, count, rng) for count in counts]))
+        return _log_shares(np.array([inertia_of(rows, count, rng) for count in counts.tolist()]))
 
     references = np.array(map_threads(log_curve_of_box, rng.spawn(_REFERENCES), n_jobs))
     gaps = references.mean(axis=0) - _log_shares(inertia)
     widest = gaps.argmax()
-    chance = max(3 * references[:, widest].std(ddof=1), _LEAST_GAIN)
+    chance = max(3 * references[:, widest].std(ddof=1), _LEAST_GAIN, _CUTTING_SHARE * gaps[widest])
     suggested = int(counts[np.argmax(gaps >= gaps[widest] - chance)])
     return Elbow(counts, inertia, inertia[0] * np.exp(references.mean(axis=0)), suggested)
 

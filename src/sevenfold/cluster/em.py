@@ -5,6 +5,7 @@ from collections.abc import Callable
 from typing import Any, NamedTuple
 
 import numpy as np
+from scipy.linalg.lapack import dpotrf, dtrtri
 
 from sevenfold.core.errors import InputError
 from sevenfold.core.gaussians import Gaussians, density_blocks
@@ -34,15 +35,15 @@ class Components(NamedTuple):
 
     @classmethod
     def of(cls, weights: Array, means: Array, covariances: Array) -> "Components":
-        try:
-            with np.errstate(divide="raise", invalid="raise"):
-                if covariances.ndim == 2:
-                    return cls(weights, means, covariances, 1 / np.sqrt(covariances))
-                inverses = np.linalg.inv(np.linalg.cholesky(covariances))
-                return cls(weights, means, covariances, np.triu(inverses.mT))
-        except (np.linalg.LinAlgError, FloatingPointError):
-            message = "a component's covariance is not positive definite; raise reg_covar"
-            raise InputError(message) from None
+        if covariances.ndim == 2:
+            definite = covariances.min() > 0
+            roots = 1 / np.sqrt(covariances) if definite else covariances
+        else:
+            factors, failures = zip(*(dpotrf(matrix) for matrix in covariances), strict=True)
+            definite, roots = not any(failures), np.array([dtrtri(upper)[0] for upper in factors])
+        if not definite:
+            raise InputError("a component's covariance is not positive definite; raise reg_covar")
+        return cls(weights, means, covariances, roots)
 
     def gaussians(self) -> Gaussians:
         axes, steepness = None, self.roots

@@ -172,7 +172,7 @@ class KMeans(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin, Ba
 
     def check_state(self) -> None:
         centres = self.cluster_centers_
-        require_array(centres, "cluster_centers_", np.float64, None, vars(self)["n_features_in_"])
+        require_array(centres, "cluster_centers_", np.float64, None, self.n_features_in_)
         require(centres.size and np.isfinite(centres).all(), "cluster_centers_")
 
     @property

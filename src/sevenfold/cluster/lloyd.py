@@ -70,10 +70,10 @@ def _reassign(
 ) -> tuple[int, int]:
     """Bring labels and totals up to date; count the rows that moved and that were looked at."""
     doubtful, count = np.empty(len(X), np.int32), 0
-    for row in range(len(X)):
-        lead = leads[row] - erosion[np.uintp(labels[row])]
-        leads[row] = lead
-        doubtful[np.uintp(count)] = row
+    for i in range(len(X)):
+        lead = leads[i] - erosion[np.uintp(labels[i])]
+        leads[i] = lead
+        doubtful[np.uintp(count)] = i
         count += not lead > 0
     nearest, new_leads = np.empty(count, np.int32), np.empty(count, np.float64)
     find_nearest(X, doubtful[:count], centres, origin, nearest, new_leads)

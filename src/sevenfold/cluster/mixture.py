@@ -187,7 +187,7 @@ class GaussianMixture(DensityMixin, BaseEstimator):
         return np.concatenate(rows), np.repeat(np.arange(len(counts)), counts)
 
     def check_state(self) -> None:
-        require_array(self.means_, "means_", np.float64, None, vars(self)["n_features_in_"])
+        require_array(self.means_, "means_", np.float64, None, self.n_features_in_)
         self._components().gaussians()
 
     @property

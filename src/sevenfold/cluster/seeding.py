@@ -14,7 +14,7 @@ _SAMPLE_PER_CLUSTER = 32
 
 def random_rows(data: WeightedRows, n_clusters: int, rng: np.random.Generator) -> Array:
     """Rows drawn by weight, without replacement as far as they last."""
-    again = np.count_nonzero(data.weights) < n_clusters
+    again = int(np.count_nonzero(data.weights)) < n_clusters
     return data.X[rng.choice(len(data.X), n_clusters, again, data.weights / data.weights.sum())]
 
 

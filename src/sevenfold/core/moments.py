@@ -147,10 +147,10 @@ def _centre_classes(
         counts[code] += 1
         for j in range(n_features):
             sums[code, j] += X[i, j] - means[code, j]
-    for code in range(len(counts)):
-        if counts[code] > 0:
+    for each in range(len(counts)):
+        if counts[each] > 0:
             for j in range(n_features):
-                means[code, j] += sums[code, j] / counts[code]
+                means[each, j] += sums[each, j] / counts[each]
     for i in range(n_rows):
         code = np.uintp(codes[i])
         for j in range(n_features):
@@ -179,7 +179,8 @@ def class_moments(
     n_rows, n_features = X.shape
     # A block must be long enough for its product to outweigh the merging.
     n_scatters = n_classes if form == "separate" else 1
-    blocks = row_blocks(n_rows, max(_BLOCK_ENTRIES // n_features, 8 * n_features * n_scatters))
+    longest = max(_BLOCK_ENTRIES // n_features, 8 * n_features * n_scatters)
+    blocks = row_blocks(n_rows, math.ceil(n_rows / math.ceil(n_rows / longest)))
 
     def of_block(rows: slice) -> ClassMoments:
         return _block_moments(X[rows], codes[rows], n_classes, form)

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 from matplotlib.axes import Axes
-from matplotlib.ticker import FuncFormatter, LogLocator, MaxNLocator, NullLocator, PercentFormatter
+from matplotlib.ticker import FuncFormatter, LogLocator, MaxNLocator, NullLocator
 
 from sevenfold import theory
 from sevenfold.assess import ErrorEstimate, Estimate, LearningCurve, SelectionCurves
@@ -37,9 +37,9 @@ def plot_estimate(estimate: Estimate | Mapping[str, Estimate], ax: Axes | None =
         metric = first.metric
         ax.axvline(first.baseline, color=GREY, linestyle=":", label=f"naive: {first.baseline_rule}")
     ax.set_yticks(places, list(lines))
-    ax.set_ylim(len(lines) - 0.5, -0.5)
+    ax.set_ylim(1.45 * len(lines) - 0.5, -0.5)  # leaves room for the legend
     _label_losses(ax, "x", metric)
-    ax.legend()
+    ax.legend(loc="lower left")
     return ax
 
 
@@ -74,11 +74,11 @@ def plot_selection_curves(curves: SelectionCurves, ax: Axes | None = None) -> Ax
     """The winner's apparent and actual loss against the number of variants tried."""
     ax, tried = _axes(ax), curves.n_variants
     ax.fill_between(tried, curves.apparent, curves.actual, color="C1", alpha=0.12, linewidth=0)
-    ax.plot(tried, curves.actual, color="C0", label="actual: on other rows")
-    ax.plot(tried, curves.apparent, "--", color="C1", label="apparent: on the rows that chose")
+    ax.plot(tried, curves.actual, color="C0", label="actual")
+    ax.plot(tried, curves.apparent, "--", color="C1", label="apparent")
     _label_counts(ax, "variants tried")
     _label_losses(ax, "y", curves.metric)
-    ax.legend()
+    ax.legend(loc="lower left")
     return ax
 
 
@@ -115,4 +115,4 @@ def _label_losses(ax: Axes, direction: str, metric: str) -> None:
     axis, measure = ax.xaxis if direction == "x" else ax.yaxis, MEASURES.get(metric)
     axis.set_label_text(measure.loss_name if measure else metric)
     if measure and measure.is_share:
-        axis.set_major_formatter(PercentFormatter(1.0))
+        axis.set_major_formatter(FuncFormatter(lambda share, _: f"{round(100 * share, 6):g}%"))
