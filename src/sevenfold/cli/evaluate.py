@@ -29,6 +29,8 @@ def evaluate(
     as_json: options.Json = False,
 ) -> None:
     """Test a model on labelled rows that it has not seen."""
+    from sklearn.base import is_classifier, is_regressor
+
     from sevenfold.cli import scoring, terminal
     from sevenfold.cli.models import is_study, joined, load_fitted
     from sevenfold.report.wording import MEASURES
@@ -36,6 +38,8 @@ def evaluate(
 
     with terminal.working("Evaluating"):
         fitted = load_fitted(model, jobs)
+        if not (is_classifier(fitted) or is_regressor(fitted)):
+            raise InputError(f"A {type(fitted).__name__} has no target to be evaluated against")
         summary = fitted.summary_ if is_study(fitted) else None
         target = target or (summary and summary.target)
         if not target:
@@ -83,7 +87,7 @@ def evaluate(
         for line in [
             ("Measured here", measure.with_interval(measured)),
             ("Promised", promised and measure.with_interval(promised)),
-            ("Naive rule", measure.show(result.baseline)),
+            ("Naive rule", f"{measure.show(result.baseline)} (the same answer for every row)"),
             ("Left unanswered", result.rejected and percent(result.rejected)),
         ]
         if line[1]

@@ -1,6 +1,7 @@
 """`sevenfold fit`: the main job."""
 
 import math
+from dataclasses import replace
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
@@ -139,17 +140,15 @@ def fit(
         model.fit(
             frame.drop(columns=y.name), y, progress=lambda done, of, step: advance(step, done, of)
         )
-        model.summary_.notes.insert(0, task_note)
+        model.summary_ = replace(model.summary_, notes=[task_note, *model.summary_.notes])
 
         advance("Writing the report", 0, None)
         from sevenfold.report.study import study_report
 
         diagnostics = model.diagnose()
-        classes = getattr(model, "classes_", None)
+        model.n_jobs = None  # --jobs is about this machine, and the file may go to another
         source = "standard input" if table == STANDARD_STREAM else Path(table).name
-        report = study_report(
-            model.summary_, diagnostics, classes=classes, table=frame, source=source
-        )
+        report = study_report(model, diagnostics, frame, source)
         result = to_json(result_of(model) | {"importance": diagnostics.importance})
         folder.write(
             {

@@ -62,6 +62,8 @@ def joined(chunks: Iterable[pd.DataFrame]) -> pd.DataFrame:
 
 def answer_columns(model: Any, rows: pd.DataFrame) -> dict[str, Array]:
     """The columns that `predict` adds to rows whose cells are as typed."""
+    if hasattr(model, "answer_columns"):
+        return model.answer_columns(rows)
     if is_study(model):
         prediction, probabilities, bounds = model.answer(rows)
         last = {} if bounds is None else {"low": bounds[0], "high": bounds[1]}

@@ -77,7 +77,7 @@ def print_summary(summary: Summary, *more_rows: tuple[str, str]) -> None:
         say(f"Warning: {warning}", "yellow")
     say(wording.verdict(summary), "bold")
     say()
-    own_score = f"the best of {count(summary.variants_tried, 'variant')}; not the one to quote"
+    own_score = f"the best of {count(summary.variants_tried, 'variant')}; do not quote it"
     rows = [
         (f"Expected {measure.name}", measure.with_interval(estimate)),
         ("Naive rule", f"{measure.show(summary.baseline)} ({summary.baseline_rule})"),

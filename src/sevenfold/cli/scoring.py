@@ -5,7 +5,6 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from sklearn.base import is_classifier, is_regressor
 
 from sevenfold.assess.estimate import Estimate
 from sevenfold.assess.intervals import interval
@@ -43,8 +42,6 @@ def verdict(measured: Estimate, promised: Estimate) -> str:
 
 def evaluate_plain(model: Any, X: pd.DataFrame, y: pd.Series) -> Evaluation:
     """The error rate or RMSE of an estimator that makes no promise of its own."""
-    if not (is_classifier(model) or is_regressor(model)):
-        raise InputError(f"A {type(model).__name__} predicts no target, so it cannot be evaluated")
     classes = getattr(model, "classes_", None)
     truth = code_target(y, classes)
     labelled = ~np.isnan(truth)

@@ -6,7 +6,6 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 
 from rich.console import Console
-from rich.padding import Padding
 from rich.table import Table
 from rich.text import Text
 
@@ -17,6 +16,7 @@ from sevenfold.report.text import printable
 Advance = Callable[[str, float, float | None], None]
 
 _WIDEST = 100
+_UNWRAPPED = 10_000
 _PATIENCE_SECONDS = 1.0
 _WHY_WAITING = (
     "First run: compiling the numerical code for this machine. "
@@ -53,7 +53,12 @@ def say_rows(
         )
     for row in cells:
         table.add_row(*row)
-    _console().print(Padding(table, (0, 0, 0, 2), expand=False))
+    console = _console()
+    console.width = console.width - 2 if console.is_terminal else _UNWRAPPED
+    with console.capture() as rendered:
+        console.print(table)
+    for line in rendered.get().splitlines():
+        print(f"  {line.rstrip()}")
 
 
 @contextmanager

@@ -12,22 +12,37 @@ from sevenfold.report.text import shorten
 from sevenfold.report.wording import Measure
 
 MOST_ROC_CURVES = 6
+_PARAMETERS = {
+    "alpha": "penalty (alpha)",
+    "C": "cost of a training error (C)",
+    "max_depth": "depth",
+    "max_iter": "passes over the rows",
+    "n_estimators": "trees",
+    "n_neighbors": "neighbours",
+    "shrink_threshold": "shrinkage",
+    "stop": "point of the training",
+}
 _MOST_POINTS = 1000
 _GUIDE = {"color": GREY, "linewidth": 1, "linestyle": "--", "zorder": 1}
 
 
-def complexity(axes: Axes, curve: ComplexityCurve, measure: Measure, top: float) -> None:
-    """A family's loss along its path, on a scale from 0 to `top` that all families share."""
+def complexity(
+    axes: Axes, curve: ComplexityCurve, measure: Measure, scale: tuple[float, float]
+) -> None:
+    """A family's loss along its path, on a scale that all families share."""
     # Steps are spaced evenly, since paths run up, down, in multiples, or to infinity.
     steps = np.arange(len(curve.values))
     axes.plot(steps, curve.losses)
-    axes.plot(curve.chosen, curve.losses[curve.chosen], "o", color="C1", markersize=7)
+    axes.plot(
+        curve.chosen, curve.losses[curve.chosen], "o", color="C1", markersize=7, clip_on=False
+    )
     ticks = steps[:: -(-len(steps) // 4)]
     axes.set_xticks(ticks, [_setting(curve.values[step]) for step in ticks])
     axes.yaxis.set_major_locator(MaxNLocator(4))
     if measure.is_share:
         axes.yaxis.set_major_formatter(PercentFormatter(1))
-    axes.set(ylim=(0, top), xlabel=curve.parameter, ylabel=measure.loss_name, title=curve.family)
+    parameter = _PARAMETERS.get(curve.parameter, curve.parameter)
+    axes.set(ylim=scale, xlabel=parameter, ylabel=measure.loss_name, title=curve.family)
 
 
 def roc(axes: Axes, codes: Array, probabilities: Array, classes: Array) -> None:
@@ -77,9 +92,9 @@ def residuals(axes: Axes, held_out: OutOfFold, target: str) -> None:
     axes.set(xlabel=f"predicted {shorten(target, 30)}", ylabel="residual (true - predicted)")
 
 
-def _setting(value: float) -> str:
-    if value == np.inf:
-        return "no limit"
+def _setting(value: float | str | None) -> str:
+    if value is None or isinstance(value, str):
+        return value or "none"
     return f"{value:,.0f}" if 10 <= value < 1e6 else f"{value:.2g}"
 
 

@@ -8,7 +8,8 @@ import numpy as np
 import pandas as pd
 from markupsafe import Markup
 
-from sevenfold.auto.findings import ComplexityCurve, Diagnostics, OutOfFold, Summary
+from sevenfold.auto import AutoClassifier, AutoRegressor
+from sevenfold.auto.findings import ComplexityCurve, Diagnostics, OutOfFold
 from sevenfold.bayes.decisions import DONT_KNOW
 from sevenfold.core.types import Array
 from sevenfold.report import plots, wording
@@ -33,14 +34,13 @@ class Confusion(NamedTuple):
 
 
 def study_report(
-    summary: Summary,
+    model: AutoClassifier | AutoRegressor,
     diagnostics: Diagnostics,
-    *,
-    classes: Array | None,
     table: pd.DataFrame,
     source: str,
 ) -> str:
-    """The page for a study of `table`, which was read from the file named `source`."""
+    """The page for a model fitted to `table`, which was read from the file named `source`."""
+    summary, classes = model.summary_, getattr(model, "classes_", None)
     measure = wording.MEASURES[summary.metric]
     held_out = diagnostics.out_of_fold
     held_out = replace(held_out, prediction=wording.spelled_answers(held_out.prediction, classes))
@@ -55,8 +55,11 @@ def study_report(
         summary=summary,
         diagnostics=diagnostics,
         source=source,
+        seen={column.name: wording.values_seen(column) for column in model.schema_.columns},
+        gaps=table.isna().sum().to_dict(),
         measure=measure,
         wording=wording,
+        importance_loss=wording.MEASURES[diagnostics.importance_loss].name,
         complexity=_complexity_charts(diagnostics.curves, measure),
         shown_columns=shown_columns,
         worst_rows=_worst_rows(held_out, table, shown_columns),
@@ -78,10 +81,13 @@ def _complexity_charts(curves: list[ComplexityCurve], measure: wording.Measure) 
     losses = np.concatenate([curve.losses for curve in curves])
     highest_best = max(curve.losses[curve.chosen] for curve in curves)
     # The scale shows every family's best, but does not stretch to a variant that blew up.
-    top = 1.1 * max(highest_best, np.quantile(losses[np.isfinite(losses)], 0.9)) or 1.0
+    losses = losses[np.isfinite(losses)]
+    low, high = losses.min(), max(highest_best, np.quantile(losses, 0.93))
+    room = 0.15 * (high - low) or 0.1 * high or 0.01
+    scale = max(0.0, low - room), high + room
     return [
         chart(
-            partial(plots.complexity, curve=curve, measure=measure, top=top),
+            partial(plots.complexity, curve=curve, measure=measure, scale=scale),
             f"{curve.family}: {measure.loss_name} against {curve.parameter}",
             size=(3.4, 2.3),
         )
@@ -131,7 +137,7 @@ def _worst_rows(held_out: OutOfFold, table: pd.DataFrame, columns: list[str]) ->
         position, miss = held_out.rows[index], held_out.miss[index]
         truth, prediction = held_out.truth[index], held_out.prediction[index]
         if held_out.probabilities is None:
-            outcome = [_cell(truth), number(prediction, 4), number(miss)]
+            outcome = [number(value, 4) for value in (truth, prediction, miss)]
         else:
             outcome = [shorten(truth), shorten(prediction), percent(1 - miss)]
         cells = [_cell(table[name].iloc[position]) for name in columns]

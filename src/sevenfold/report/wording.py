@@ -10,16 +10,19 @@ from sevenfold.assess.estimate import Estimate
 from sevenfold.bayes.decisions import DONT_KNOW
 from sevenfold.core.types import Array
 from sevenfold.report.text import count, listing, number, percent
+from sevenfold.tables import Column
 
 if TYPE_CHECKING:
     from sevenfold.assess.learning import LearningCurve
     from sevenfold.auto.findings import Summary
 
-# More rows are said to help if twice as many would remove this share of the loss.
-_WORTHWHILE_GAIN = 0.05
+# Shares of the loss that more rows might remove.
+_SMALL_GAIN = 0.02
+_WORTHWHILE_GAIN = 0.07
 _AMBITIOUS_GAIN = 0.2
 # An extrapolation is not trusted beyond this many times the rows at hand.
 _FARTHEST_REACH = 20
+_MOST_MEMBERS = 4
 
 
 class Measure(NamedTuple):
@@ -87,26 +90,39 @@ def recipe(summary: "Summary") -> str:
     )
     if len(members) == 1:
         return ", ".join(filter(None, [members[0].family, members[0].settings]))
-    shares = [f"{line.family} ({line.weight:.0%})" for line in members]
-    return f"a blend of {listing(shares, most=4)}" if members else "the naive rule"
+    shares = [f"{line.weight:.0%} {line.family}" for line in members]
+    if len(shares) > _MOST_MEMBERS:
+        shares[_MOST_MEMBERS - 1 :] = [f"{len(shares) - _MOST_MEMBERS + 1} more"]
+    return " + ".join(shares)
+
+
+def values_seen(column: Column) -> str:
+    """A column's range or categories in training."""
+    if column.low is None or column.high is None:
+        return listing([*column.levels, *column.rare_levels], most=4)
+    ends = column.low, column.high
+    if column.type == "date":
+        return " to ".join(str(np.datetime64(int(end), "s").astype("M8[D]")) for end in ends)
+    return " to ".join(f"{end:.7g}" for end in ends) + f" {column.unit}".rstrip()
 
 
 def more_rows(curve: "LearningCurve", summary: "Summary") -> str:
     """Would more rows help, and how many?"""
-    rows, measure = summary.rows_used, MEASURES[curve.metric]
-    now, twice = (float(curve.extrapolation.loss_at(n)) for n in (rows, 2 * rows))
+    rows, measure = curve.rows_at_hand, MEASURES[curve.metric]
+    now, twice = curve.loss_now, curve.loss_at_twice
     if not summary.beats_baseline:
         return (
             "There is no telling: these rows show no clear pattern yet. A column that says more "
             "about the target is the surer help."
         )
-    if now - twice <= _WORTHWHILE_GAIN * now or measure.show(now) == measure.show(twice):
+    if now - twice <= _SMALL_GAIN * now or measure.show(now) == measure.show(twice):
         return (
             f"Hardly. The curve has levelled off, so {2 * rows:,} rows would do about as well as "
             f"these {rows:,}. A new, telling column would help more."
         )
+    extent = "Probably" if now - twice > _WORTHWHILE_GAIN * now else "A little"
     answer = (
-        f"Probably. With {2 * rows:,} rows instead of {rows:,}, the curve takes the {measure.name} "
+        f"{extent}. With {2 * rows:,} rows instead of {rows:,}, the curve takes the {measure.name} "
         f"from {measure.show(now)} to about {measure.show(twice)}."
     )
     goal = (1 - _AMBITIOUS_GAIN) * now

@@ -1,0 +1,56 @@
+"""Every public estimator with small settings, and data to fit it on."""
+
+import numpy as np
+from sklearn.base import BaseEstimator, is_classifier
+
+import sevenfold
+from tests.support import blobs, curve
+
+NAMES = [
+    name
+    for name in sevenfold.__all__
+    if isinstance(public := getattr(sevenfold, name), type) and issubclass(public, BaseEstimator)
+]
+METHODS = "predict", "predict_proba", "decision_function", "transform", "score_samples"
+
+_SMALL = {"random_state": 0, "n_estimators": 8, "hidden_layer_sizes": (8,), "effort": "quick"}
+
+
+def _own_settings(name):
+    match name:
+        case "AutoClassifier" | "AutoRegressor":
+            return {"families": ["linear"]}
+        case "DecisionRule":
+            return {"estimator": sevenfold.LinearDiscriminantAnalysis()}
+        case "FusionClassifier":
+            members = "LinearDiscriminantAnalysis", "DecisionTreeClassifier"
+            return {"estimators": [(member, small(member)) for member in members]}
+        case "FusionRegressor":
+            members = "Ridge", "DecisionTreeRegressor"
+            return {"estimators": [(member, small(member)) for member in members]}
+        case "GradientBoostingClassifier" | "GradientBoostingRegressor":
+            return {"n_estimators": 20}
+    return {}
+
+
+def small(name):
+    estimator = getattr(sevenfold, name)(**_own_settings(name))
+    parameters = estimator.get_params(deep=False)
+    shared = {key: value for key, value in _SMALL.items() if key in parameters}
+    return estimator.set_params(**shared | _own_settings(name))
+
+
+def fitted(name):
+    """The fitted estimator and some rows that it has not seen."""
+    estimator = small(name)
+    if is_classifier(estimator):
+        X, codes = blobs(72)
+        y = np.array(["ant", "bee", "wasp"])[codes]
+    else:
+        X, y = curve(72)
+    return estimator.fit(X[:60], y[:60]), X[60:]
+
+
+def answers(model, X):
+    """All that the model can say about these rows, by method."""
+    return {method: getattr(model, method)(X) for method in METHODS if hasattr(model, method)}
