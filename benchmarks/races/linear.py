@@ -70,4 +70,5 @@ RACES = [
     *fits("RobustRegression", 5, spoilt, robust, SMALL, LARGE),
     *predictions("Ridge", numbers, ridge),
     *predictions("LogisticRegression", classes, logistic),
+    *predictions("softmax, 10 classes,", ten_classes, logistic),
 ]

@@ -143,6 +143,14 @@ def test_stochastic_steps_equal_the_formula(batch_size):
     assert_allclose([*model.coef_, model.intercept_], w)
 
 
+def test_the_noise_of_stochastic_steps_is_not_called_divergence():
+    X, noise = curve(n_features=20)[0], np.random.default_rng(1).normal(size=120)
+    model = LinearRegression(
+        solver="sgd", learning_rate=0.04, max_iter=30, tol=None, random_state=0
+    )
+    assert model.fit(X, noise).cost_curve_[-1] > model.cost_curve_[0]
+
+
 def test_unfinished_descent_warns():
     with pytest.warns(ConvergenceWarning, match="max_iter=2"):
         LinearRegression(solver="gd", max_iter=2).fit(*curve())

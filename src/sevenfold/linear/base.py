@@ -47,7 +47,7 @@ def checked_scores(estimator: Any, X: Any) -> Array:
 def _fill_winners(products: Array, intercept: Array, winners: Array) -> bool:
     """Each row's best class; returns whether all products were finite."""
     # A single score stands for the second class, against 0 for the first.
-    first, total = np.int64(len(intercept) == 1), 0.0
+    first, total = int(len(intercept) == 1), 0.0
     for row in range(len(products)):
         best, winner = (0.0 if first else -np.inf), 0
         for column in range(len(intercept)):

@@ -141,7 +141,7 @@ class LeastSquares:
         solved = self._coef(shrunk.reshape(-1, len(values)) @ vectors.T)
         coefs[trusted] = solved.reshape(-1, *coefs.shape[1:])
         for index in np.flatnonzero(~trusted):
-            coefs[index] = self.solve(alphas[index])
+            coefs[index] = self.solve(penalties[index])
         return coefs
 
     def solve_positive(self, alpha: float) -> Array:

@@ -147,7 +147,7 @@ class LogisticRegression(LinearClassifier, PathEstimator):
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
         """Fit to two or more classes."""
-        vars(self).pop("cost_curve_", None)
+        self.__dict__.pop("cost_curve_", None)
         [(self.coef_, self.intercept_)] = self._models(X, y, sample_weight, [self.C])
         return self
 

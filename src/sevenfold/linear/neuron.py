@@ -94,7 +94,8 @@ def _train(
     A `growth` of 0 keeps the rate fixed; any other applies the success rule. A `length` other
     than 0 holds the weights at that length.
     """
-    n_rows, width, zero = len(work), len(weights), np.intp(0)
+    n_rows, width = len(work), len(weights)
+    zero = n_rows - n_rows  # a literal 0 would compile `_cost` a second time
     gradient, trial, trial_gradient = spare[0], spare[1], spare[2]
     cost = _cost(rows, zero, n_rows, weights, decay, gradient, work)
     for _ in range(n_steps):
@@ -229,11 +230,20 @@ class Neuron:
         self.points.append(self.weights.copy())
 
     def _train(self, n_steps: int, growth: float, decay: float = 0.0, length: float = 0.0) -> None:
-        rule, batch_size = self.controls.rule, self.controls.batch_size
-        progress = rule, self.state, self.n_updates, self.rate
-        settings = n_steps, batch_size, decay, growth, length
         self.n_updates, self.rate, self.cost = _train(
-            self.rows, self.weights, *progress, *settings, self.spare, self.work
+            self.rows,
+            self.weights,
+            self.controls.rule,
+            self.state,
+            self.n_updates,
+            self.rate,
+            n_steps,
+            self.controls.batch_size,
+            decay,
+            growth,
+            length,
+            self.spare,
+            self.work,
         )
 
     def _approach_least_squares(self, checkpoints: list[int], inverse_moments: Array) -> None:
@@ -255,7 +265,8 @@ class Neuron:
 
     def _harden(self, checkpoints: list[int]) -> None:
         """With errors left, steepen the sigmoid until it counts them; with none, widen the gap."""
-        controls, per_round, was_steepened = self.controls, checkpoints[-1] // _ROUNDS, False
+        controls, per_round = self.controls, checkpoints[-1] // _ROUNDS
+        steepness, was_steepened = 1.0, False
         for made in range(per_round, checkpoints[-1] + 1, per_round):
             if ((self.weights @ self.rows[:-2] > 0) | (self.rows[-1] == 0)).all():
                 if was_steepened and controls.growth > 1:
@@ -265,8 +276,9 @@ class Neuron:
                 was_steepened = False
             else:
                 self.weights *= _SHARPENING
+                steepness *= _SHARPENING
                 self._restart(controls.rate)
                 self._train(per_round, controls.growth, length=math.hypot(*self.weights))
                 was_steepened = True
-            if made in checkpoints:
-                self._record()
+            if made in checkpoints:  # at its old length, or it would drown the other classes
+                self.points.append(self.weights / steepness)

@@ -158,7 +158,7 @@ class Perceptron(LinearClassifier):
 
         n_jobs = self.n_jobs if X.size > BLOCK_ENTRIES else 1
         self.n_iter_ = max(map_threads(of_output, range(len(outputs)), n_jobs))
-        check_squarable(np.vdot(table, table))
+        check_squarable(np.einsum("ij,ij->i", table, table))
         self.coef_, self.intercept_ = table[:, :-1].copy(), table[:, -1].copy()
         return self
 

@@ -60,7 +60,7 @@ class _LeastSquaresRegressor(MultiOutputMixin, RegressorMixin, PathEstimator):
         alpha, l1_ratio = self._penalty()
         problem, is_flat = self._problem(X, y, sample_weight, [alpha])
         self.n_iter_ = 1
-        vars(self).pop("cost_curve_", None)
+        self.__dict__.pop("cost_curve_", None)
         if self.solver in DESCENT_SOLVERS:
             coef, intercept = self._descend(problem, alpha)
         else:

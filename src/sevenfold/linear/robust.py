@@ -62,13 +62,16 @@ class _Fit:
         self.intercept = weights[-1] + origin[-1] - self.coef @ origin[:-1]
         self.residuals = self.y - self.X @ self.coef - self.intercept
 
-    def noise(self, counted: Array | slice = slice(None)) -> float:
-        """The deviation of the noise in these rows, allowing for what the fit has absorbed."""
-        sizes = np.abs(self.residuals[counted])
-        n_weights = self.X.shape[1] + 1
-        # As many residuals as there are weights can be made zero, so they say nothing.
-        middle = min(len(sizes) - 1, (len(sizes) + n_weights) // 2)
-        return max(MEDIAN_TO_DEVIATION * float(np.partition(sizes, middle)[middle]), self.finest)
+    def noise(self) -> float:
+        """The deviation of the noise in the rows that are not outlying."""
+        sizes, n_weights = np.sort(np.abs(self.residuals)), self.X.shape[1] + 1
+        count = len(sizes)
+        for _ in range(3):  # bad rows inflate the first estimate, but it shows which they are
+            # As many residuals as there are weights can be made zero, so they say nothing.
+            middle = min(count - 1, (count + n_weights) // 2)
+            noise = max(MEDIAN_TO_DEVIATION * float(sizes[middle]), self.finest)
+            count = max(int(np.searchsorted(sizes, _OUTLYING * noise)), len(sizes) // 2 + 1)
+        return noise
 
     def readmit_rare_values(self, width: float) -> None:
         """Give an indicator back its effect if the start took all of its rows for outliers."""
@@ -190,13 +193,11 @@ class RobustRegression(RegressorMixin, BaseEstimator):
         X = fit_features(self, X)
         fit = _Fit(self, X, numeric_target(y, len(X)))
 
-        # Bad rows inflate the first estimate of the noise; a rough fit shows which they are.
+        # The start has seen few rows, so the noise is measured again after a rough fit to all.
         noise, tukey = fit.noise(), EFFICIENT_WIDTHS["tukey"]
         fit.readmit_rare_values(tukey * noise)
         fit.refine("tukey", tukey * noise, None, 0.1 * noise)
-        for _ in range(2):
-            noise = fit.noise(np.abs(fit.residuals) <= max(_OUTLYING * noise, fit.noise()))
-        self.scale_ = noise
+        self.scale_ = noise = fit.noise()
         self.width_ = float(self.width or EFFICIENT_WIDTHS[self.loss] * noise)
 
         ignored = None

@@ -36,7 +36,10 @@ def majority_fit(
 
     continuous = inputs[:, : len(is_continuous)][:, is_continuous]
     together = np.column_stack((continuous, y))
-    guesses = [np.ones(n_rows), _central(continuous, majority), _central(together, majority)]
+    distances = _extremes(continuous, majority), _core_distances(together, majority)
+    guesses = [np.ones(n_rows)]
+    surest = min(majority, max(majority // 2, 3 * width))  # fewer rows let in fewer bad ones
+    guesses += [each <= np.partition(each, surest)[surest] for each in distances]
     candidates = fits(np.array(guesses))
     if n_rows > 2 * width and (count := int(_RANDOM_START_WORK / width**3)) >= 10:
         exact = _best_exact_fits(inputs, y, min(count, _RANDOM_STARTS), rng)
@@ -51,13 +54,22 @@ def majority_fit(
     return candidates[0]
 
 
-def _central(columns: Array, majority: int) -> Array:
-    """1 for the rows nearest to the middle of the cloud, allowing for its shape; 0 for the rest."""
+def _extremes(columns: Array, majority: int) -> Array:
+    """How far each row's oddest value lies from the most crowded half of its column."""
+    ordered = np.sort(columns, axis=0)
+    lengths = ordered[majority:] - ordered[: len(ordered) - majority]
+    shortest = lengths.argmin(axis=0), np.arange(columns.shape[1])
+    middles = ordered[shortest] + lengths[shortest] / 2
+    return (np.abs(columns - middles) / (lengths[shortest] + 1e-12)).max(axis=1, initial=0.0)
+
+
+def _core_distances(columns: Array, majority: int) -> Array:
+    """How far each row lies from the core of the cloud, allowing for the core's shape."""
     distances = np.einsum("ij,ij->i", columns, columns)
     for _ in range(2 if 0 < 2 * columns.shape[1] < majority else 0):
-        near = columns[np.argpartition(distances, majority)[: majority + 1]]
-        distances = mahalanobis(columns, near)
-    return (distances <= np.partition(distances, majority)[majority]).astype(np.float64)
+        core = columns[np.argpartition(distances, majority)[: majority + 1]]
+        distances = mahalanobis(columns, core)
+    return distances
 
 
 def mahalanobis(rows: Array, cloud: Array) -> Array:

@@ -64,7 +64,7 @@ def solve_sparse(
         if steepest <= tol:
             return Solution(here.weights, iteration, True)
         entering = np.flatnonzero(~used & (slopes > 0))
-        room = max(_FEWEST_ENTERING, np.count_nonzero(used))
+        room = max(_FEWEST_ENTERING, int(used.sum()))
         if len(entering) > room:
             entering = entering[np.argpartition(-slopes[entering], room)[:room]]
         used[entering] = True

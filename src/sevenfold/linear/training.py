@@ -121,18 +121,13 @@ class Descent:
 
         rule = make_rule("sgd" if self.solver == "gd" else self.solver, momentum=self.momentum)
         rng = generator(self.random_state)
-        rows = objective.X, targets.astype(np.float64), objective.shares
-        settings = frame.origin, frame.gains, frame.decay, isinstance(objective, LogLoss)
-        staged = np.empty((_STAGED_ROWS, len(frame.gains) + 2))
-        scratch = staged, np.empty(objective.n_outputs), np.empty_like(start)
+        numeric_targets = targets.astype(np.float64)
 
         def make_pass(walk: Walk, rate: float) -> None:
             if batch_size == n_rows:
                 walk.step(evaluate(walk.weights)[1], rate)
-                return
-            progress = rule, walk.weights, walk.state, walk.steps, rate
-            order = rng.permutation(n_rows)
-            walk.steps = _train_pass(*rows, order, *settings, batch_size, *progress, *scratch)
+            else:
+                frame.train_pass(walk, rate, numeric_targets, rng.permutation(n_rows), batch_size)
 
         full_step, stable_step = frame.safe_steps(batch_size)
         rate, schedule = self.learning_rate, self.schedule
@@ -193,6 +188,30 @@ class _Frame:
         table[:, :-1] += table[:, -1:] * self.offset
         pull = (weights.reshape(table.shape) * self.decay).ravel()
         return loss + 0.5 * float(pull @ weights), (table * self.gains).ravel() + pull
+
+    def train_pass(
+        self, walk: Walk, rate: float, targets: Array, order: Array, batch_size: int
+    ) -> None:
+        objective = self.objective
+        walk.steps = _train_pass(
+            objective.X,
+            targets,
+            objective.shares,
+            order,
+            self.origin,
+            self.gains,
+            self.decay,
+            isinstance(objective, LogLoss),
+            batch_size,
+            walk.rule,
+            walk.weights,
+            walk.state,
+            walk.steps,
+            rate,
+            np.empty((_STAGED_ROWS, len(self.gains) + 2)),
+            np.empty(objective.n_outputs),
+            np.empty_like(walk.weights),
+        )
 
     def safe_steps(self, batch_size: int) -> tuple[float, float]:
         """Safe steps on all rows and on `batch_size` of them, judged from a sample."""

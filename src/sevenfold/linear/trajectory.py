@@ -113,7 +113,7 @@ class Inputs(NamedTuple):
 def _singular_axes(rows: Array) -> tuple[Array, Array]:
     """Not from the rows' products: those lose a narrow column beside a far wider one."""
     if len(rows) > rows.shape[1]:
-        rows = np.linalg.qr(rows, mode="r")
+        rows = np.asarray(np.linalg.qr(rows, mode="r"))
     _, values, axes = np.linalg.svd(rows, full_matrices=False)
     kept = values > 1e-10 * values[0]
     return values[kept], axes[kept]

@@ -100,9 +100,16 @@ def descend(
             costs.append(cost)
             if level_passes == _PATIENCE:
                 break
-    if len(costs) > _PATIENCE and min(costs[-_PATIENCE:]) > costs[0] + 0.01 * abs(costs[0]):
-        raise diverged(len(costs) - 1, rate, safe)  # slowly, or into a swing that never settles
+    if _has_run_away(costs):
+        raise diverged(len(costs) - 1, rate, safe)
     return Minimum(walk.weights, np.array(costs), level_passes == _PATIENCE)
+
+
+def _has_run_away(costs: list[float]) -> bool:
+    """Whether the cost is above its start and still climbing, or has settled at twice as much."""
+    rises = np.array(costs[1:][-2 * _PATIENCE :]) - costs[0]
+    climbing = rises[0] > 0 and (np.diff(rises) > 0).all()
+    return len(rises) >= _PATIENCE and bool(climbing or rises.min() > abs(costs[0]))
 
 
 def _is_level(costs: list[float], cost: float, tol: float | None) -> bool:
