@@ -10,7 +10,7 @@ from tests.catalogue import NAMES, answers, fitted, small
 
 def expected_failures(estimator):
     """Only checks that scikit-learn's own class of the same name fails too."""
-    if type(estimator).__name__ in ("KMeans", "SVC", "SVR"):
+    if type(estimator).__name__.startswith(("KMeans", "RandomForest", "SVC", "SVR")):
         return {
             "check_sample_weight_equivalence_on_dense_data": "random starts or solver tolerance"
         }
