@@ -87,7 +87,7 @@ def evaluate(
         for line in [
             ("Measured here", measure.with_interval(measured)),
             ("Promised", promised and measure.with_interval(promised)),
-            ("Naive rule", f"{measure.show(result.baseline)} (the same answer for every row)"),
+            ("Naive rule", f"{measure.show(result.baseline)} ({result.baseline_rule})"),
             ("Left unanswered", result.rejected and percent(result.rejected)),
         ]
         if line[1]
