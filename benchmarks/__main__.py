@@ -1,11 +1,36 @@
-"""Print the figures of docs/benchmarks.md."""
+"""Print the figures of docs/benchmarks.md.
 
+python -m benchmarks all [TABLES]       everything; TABLES is the folder of real tables
+python -m benchmarks NAME [ARGUMENT...] one benchmark
+"""
+
+import subprocess
 import sys
+from importlib import import_module
 
 from benchmarks.kernel_cache import use_cache_of_these_sources
 
-use_cache_of_these_sources()
+ON_REAL_TABLES = ("accuracy", "extrapolation", "false_alarms")
+SELF_CONTAINED = ("honesty", "commands", "reading", "races", "fashion")
 
-from benchmarks import races  # noqa: E402
 
-races.main(sys.argv[2:])
+def run_all(folder=None):
+    """Each in a process of its own, so that none inherits another's memory or threads."""
+    jobs = [(name, folder) for name in ON_REAL_TABLES if folder]
+    for job in jobs + [(name,) for name in SELF_CONTAINED]:
+        print(f"## {job[0]}\n", flush=True)
+        subprocess.run([sys.executable, "-m", "benchmarks", *job], check=False)
+
+
+def main(name="", *arguments):
+    use_cache_of_these_sources()
+    if name == "all":
+        run_all(*arguments)
+    elif name in ON_REAL_TABLES + SELF_CONTAINED:
+        import_module(f"benchmarks.{name}").main(*arguments)
+    else:
+        sys.exit(f"{__doc__}\nNAME is one of {', '.join(ON_REAL_TABLES + SELF_CONTAINED)}.")
+
+
+if __name__ == "__main__":
+    main(*sys.argv[1:])

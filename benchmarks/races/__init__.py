@@ -7,7 +7,7 @@ from benchmarks.printing import print_table
 from benchmarks.race import run
 
 
-def main(only):
+def main(*only):
     """Run the races whose 'module: name' holds every word of `only`."""
     for module in pkgutil.iter_modules(__path__):
         races = [

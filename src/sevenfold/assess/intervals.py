@@ -11,7 +11,7 @@ from sevenfold.core.types import Array
 
 # The folds of a cross-validation train on each other's rows, so its score varies more than a
 # test on as many fresh rows. `python -m benchmarks honesty` checks the resulting coverage.
-CROSS_VALIDATION_STRETCH = 1.4
+CROSS_VALIDATION_STRETCH = 1.45
 
 _Z = float(ndtri(0.975))
 

@@ -13,7 +13,7 @@ from sevenfold.assess.intervals import interval
 from sevenfold.auto.diagnostics import diagnose
 from sevenfold.auto.ensemble import Ensemble
 from sevenfold.auto.families import choose_families
-from sevenfold.auto.findings import Diagnostics, Evaluation, Summary
+from sevenfold.auto.findings import LAST_VALUE, Diagnostics, Evaluation, Summary
 from sevenfold.auto.forecasting import History
 from sevenfold.auto.goal import Answers, Goal
 from sevenfold.auto.preparation import Prepared, prepare
@@ -91,7 +91,8 @@ class AutoBase(BaseEstimator):
 
     def evaluate(self, X: Any, y: Any) -> Evaluation:
         """Test on labelled rows that the model has not seen, in the metric it was made for."""
-        answers = self._answers(X, y)
+        matrix = self._matrix(X, y)
+        answers = self._answers_to(matrix)
         coded = code_target(y, getattr(self, "classes_", None))
         if len(coded) != len(answers.values):
             raise InputError(f"X has {len(answers.values)} rows, but y has {len(coded)}")
@@ -101,7 +102,12 @@ class AutoBase(BaseEstimator):
         goal, answers = self.ensemble_.goal, answers.take(rows)
         truth = coded[rows].astype(answers.values.dtype)
         score = goal.score(truth, answers)
-        naive = goal.answering_all().score(truth, self.naive_.take(np.zeros_like(rows)))
+        naive, rule = self.naive_.take(np.zeros_like(rows)), Evaluation.baseline_rule
+        if self.history_ is not None and self.summary_.baseline_rule == LAST_VALUE:
+            last = matrix[rows, self.history_.last_feature]
+            naive = Answers(np.where(np.isnan(last), naive.values, last).astype(truth.dtype))
+            rule = LAST_VALUE
+        baseline = goal.answering_all().score(truth, naive).value
         notes = []
         if unlabelled := len(coded) - len(rows):
             notes.append(f"Left out {counted(unlabelled, 'row')} without a value of the target.")
@@ -109,7 +115,7 @@ class AutoBase(BaseEstimator):
             notes.append(f"Counted as wrong: {counted(unseen, 'row')} of a class never trained on.")
         estimate = Estimate(score.value, *interval(score), self.estimate_.value)
         rejected = float(goal.rejected(answers).mean())
-        return Evaluation(estimate, naive.value, len(rows), rejected, notes)
+        return Evaluation(estimate, baseline, len(rows), rejected, notes, rule)
 
     def diagnose(self) -> Diagnostics:
         """Out-of-fold answers, column importance and curves. Model files do not hold these."""
@@ -150,12 +156,17 @@ class AutoBase(BaseEstimator):
         self.schema_, self.history_ = prepared.schema, prepared.history
         self.n_features_in_ = len(prepared.columns)
 
-    def _answers(self, X: Any, y: Any = None) -> Answers:
+    def _answers(self, X: Any) -> Answers:
+        return self._answers_to(self._matrix(X))
+
+    def _matrix(self, X: Any, y: Any = None) -> Array:
         check_fitted(self)
+        if self.history_ is None:
+            return self.schema_.matrix(X)
+        return self.history_.matrix(X, y, lambda rows: self._answers_to(rows).values)
+
+    def _answers_to(self, matrix: Array) -> Answers:
         with thread_budget(self.n_jobs):
-            if self.history_ is None:
-                return self.ensemble_.answer(self.schema_.matrix(X))
-            matrix = self.history_.matrix(X, y, lambda rows: self.ensemble_.answer(rows).values)
             return self.ensemble_.answer(matrix)
 
 

@@ -77,4 +77,5 @@ def _selection_curves(study: Study, answers: list[Answers], rows: Array) -> Sele
     predicted, truth = np.column_stack([each.values for each in answers]), study.truth[rows, None]
     numeric = study.prepared.classes is None
     losses = (predicted - truth) ** 2 if numeric else 1.0 * (predicted != truth)
-    return curves_from_losses(losses, units=units, root=numeric, random_state=0)
+    metric = "rmse" if numeric else "error"
+    return curves_from_losses(losses, units, root=numeric, metric=metric, random_state=0)

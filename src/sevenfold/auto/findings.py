@@ -10,6 +10,8 @@ from sevenfold.core.types import Array, Task
 if TYPE_CHECKING:
     from sevenfold.auto.screening import ColumnUse
 
+LAST_VALUE = "as the last value"
+
 
 @dataclass(frozen=True)
 class Standing:
@@ -64,6 +66,7 @@ class Evaluation:
     rows_used: int
     rejected: float
     notes: list[str]
+    baseline_rule: str = "the same answer for every row"
 
 
 @dataclass(frozen=True)

@@ -10,7 +10,7 @@ from sevenfold.assess.ledger import Schedule, compact
 from sevenfold.auto.members import Family, Member
 from sevenfold.auto.sample import Sample
 from sevenfold.auto.stopping import Stop
-from sevenfold.core.threads import map_threads
+from sevenfold.core.threads import Item, Result, map_threads
 from sevenfold.core.types import Array
 
 Progress = Callable[[int, int, str], None]
@@ -36,6 +36,13 @@ class Search:
     def fail(self, family: Family, error: Exception) -> None:
         self.outputs.pop(family.name, None)
         self.failures.setdefault(family.name, " ".join(str(error).split()) or type(error).__name__)
+
+
+def spread(work: Callable[[Item], Result], items: list[Item], schedule: Schedule) -> list[Result]:
+    """Map on threads; but a table long enough for a single split needs them inside each learner."""
+    if len(schedule.runs) == 1:
+        return [work(item) for item in items]
+    return map_threads(work, items, None)
 
 
 def run_search(
@@ -68,8 +75,7 @@ def run_search(
                 search.fail(family, error)
         progress(next(done), len(tasks), family.name)
 
-    # With a single split, the threads are better spent inside each learner.
-    map_threads(work, tasks, None if n_runs > 1 else 1)
+    spread(work, tasks, schedule)
     for name, runs in answers.items():
         if len(runs) == n_runs:
             search.outputs[name] = [runs[run] for run in range(n_runs)]

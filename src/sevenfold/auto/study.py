@@ -11,10 +11,10 @@ from sevenfold.assess.ledger import Ledger, Schedule
 from sevenfold.auto.ensemble import Ensemble, LastValue
 from sevenfold.auto.goal import Answers, Goal
 from sevenfold.auto.members import Family, Member
-from sevenfold.auto.sample import Sample
 from sevenfold.auto.preparation import Prepared
 from sevenfold.auto.recipe import Recipe, family_winners, learn_recipe
-from sevenfold.auto.search import Progress, Search, run_search
+from sevenfold.auto.sample import Sample
+from sevenfold.auto.search import Progress, Search, run_search, spread
 from sevenfold.auto.stopping import Stop
 from sevenfold.core.errors import InputError
 from sevenfold.core.threads import map_threads
@@ -110,8 +110,7 @@ def _choose_and_fit(
         ledger = Ledger(schedule, [search.outputs[family.name] for family in search.complete])
         winners = family_winners(ledger.outputs, rows, truth, ledger.family_of, goal)
         recipe = learn_recipe(ledger.outputs, rows, truth, winners, goal)
-        at_once = None if len(schedule.runs) > 1 else 1
-        fitted = map_threads(fit, _variants(search, ledger, recipe), at_once)
+        fitted = spread(fit, _variants(search, ledger, recipe), schedule)
         members = [member for member in fitted if member is not None]
         if len(members) == len(fitted):
             return ledger, winners, recipe, members

@@ -13,7 +13,7 @@ from sevenfold.assess.intervals import (
 )
 from sevenfold.assess.ledger import Schedule
 from sevenfold.assess.metrics import Score
-from sevenfold.auto.findings import Standing, Summary
+from sevenfold.auto.findings import LAST_VALUE, Standing, Summary
 from sevenfold.auto.goal import Answers, ClassGoal, Goal
 from sevenfold.auto.members import Family
 from sevenfold.auto.recipe import answers_of_each
@@ -24,7 +24,6 @@ from sevenfold.core.types import Array
 from sevenfold.tables.names import listed
 
 _SELDOM_FOUND = 0.2
-_LAST_VALUE = "as the last value"
 
 
 class _Rule(NamedTuple):
@@ -43,6 +42,8 @@ def summarise(study: Study, stop: Stop) -> Summary:
     rules = _naive_rules(study)
     unbeaten = [rule for rule in rules if not clearly_lower(score, rule.score, units)]
     baseline = min(unbeaten, key=lambda rule: rule.score.value) if unbeaten else rules[0]
+    # A score far worse than guessing comes from the folds, each of which leans against the rest.
+    low = min(low, rules[-1].score.value)
     return Summary(
         task="regression" if prepared.classes is None else "classification",
         target=prepared.target,
@@ -103,7 +104,7 @@ def _naive_rules(study: Study) -> list[_Rule]:
     rules = [_Rule(_constant_rule(goal, constant, prepared.classes), unfussy.score(truth, answers))]
     if prepared.last_value is not None and goal.metric not in ("log_loss", "auc"):
         last = prepared.last_value[rows].astype(truth.dtype)
-        rules.insert(0, _Rule(_LAST_VALUE, unfussy.score(truth, Answers(last))))
+        rules.insert(0, _Rule(LAST_VALUE, unfussy.score(truth, Answers(last))))
     return rules
 
 

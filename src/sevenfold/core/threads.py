@@ -4,7 +4,7 @@ import os
 import threading
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor, wait
-from contextlib import AbstractContextManager, ExitStack, contextmanager
+from contextlib import AbstractContextManager, ExitStack, contextmanager, nullcontext
 from functools import cache
 from numbers import Integral
 from typing import Any, TypeVar
@@ -100,7 +100,8 @@ def map_threads(
     work = list(items)
     threads = min(thread_count(n_jobs), len(work))
     if threads <= 1:
-        return [function(item) for item in work]
+        with serial() if n_jobs == 1 else nullcontext():
+            return [function(item) for item in work]
     results: list[Any] = [None] * len(work)
     waiting = iter(range(len(work)))
 

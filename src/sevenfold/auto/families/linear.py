@@ -24,7 +24,9 @@ def penalised(size: Size) -> list[Family]:
     if size.classes:
         strengths = (0.001, 0.01, 0.05, 0.25, 1.0, 10.0, 100.0)
         grid = grid_of(C=strengths if size.rows * size.classes < 30_000 else strengths[1:6:2])
-        return [Family("linear", LogisticRegression(), grid, "C", Sight(), most_rows, size.features)]
+        return [
+            Family("linear", LogisticRegression(), grid, "C", Sight(), most_rows, size.features)
+        ]
     grid = grid_of(alpha=(1e4, 2e3, 400.0, 100.0, 25.0, 5.0, 1.0, 0.1, 0.01, 1e-4, 1e-8))
     # Only the inputs as they are given can show an exactly linear law.
     logged = Sight(unskew_target=size.skewed_target)

@@ -1,0 +1,66 @@
+"""The manual's code blocks, the examples and the docstrings run, and the manual's links hold."""
+
+import doctest
+import re
+import runpy
+import shutil
+from importlib import import_module
+from pathlib import Path
+
+import pytest
+
+import sevenfold
+
+ROOT = Path(__file__).parents[1]
+PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+EXAMPLES = sorted((ROOT / "examples").glob("*.py"))
+MODULES = [
+    "sevenfold." + ".".join(path.relative_to(ROOT / "src/sevenfold").with_suffix("").parts)
+    for path in sorted((ROOT / "src/sevenfold").rglob("*.py"))
+    if ">>> " in path.read_text()
+]
+
+
+def python_blocks(page):
+    return re.findall(r"^```python\n(.*?)^```", page.read_text(), re.DOTALL | re.MULTILINE)
+
+
+@pytest.fixture
+def empty_folder(tmp_path, monkeypatch):
+    shutil.copytree(ROOT / "examples", tmp_path / "examples")
+    monkeypatch.chdir(tmp_path)
+    return tmp_path
+
+
+@pytest.mark.parametrize("page", filter(python_blocks, PAGES), ids=lambda page: page.name)
+def test_the_code_of_a_page_runs(page, empty_folder):
+    names = {}
+    for block in python_blocks(page):
+        exec(compile(block, page.name, "exec"), names)
+    assert names.keys() > {"__builtins__"}
+
+
+@pytest.mark.parametrize("example", EXAMPLES, ids=lambda example: example.name)
+def test_an_example_draws_pictures_of_the_manual(example, empty_folder):
+    runpy.run_path(str(example), run_name="__main__")
+    drawn = {picture.name for picture in empty_folder.glob("*.png")}
+    assert drawn
+    assert drawn <= {picture.name for picture in (ROOT / "docs/images").iterdir()}
+
+
+@pytest.mark.parametrize("module", MODULES)
+def test_docstring_examples(module, empty_folder):
+    failed, attempted = doctest.testmod(import_module(module.removesuffix(".__init__")))
+    assert attempted
+    assert not failed
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_links_lead_somewhere(page):
+    targets = re.findall(r"\]\((?!https?:|#)([^)#]+)", page.read_text())
+    assert [target for target in targets if not (page.parent / target).exists()] == []
+
+
+def test_every_public_name_is_in_the_manual():
+    manual = "".join(page.read_text() for page in PAGES)
+    assert [name for name in sevenfold.__all__ if name not in manual] == []
