@@ -18,6 +18,7 @@ from sevenfold.core.validation import check_number, generator
 # Theory gives rate 1 for parametric rules, and about 1/2 or less for flexible ones.
 _RATES = np.geomspace(0.15, 2.0, 200)
 _USUAL_RATE, _RATE_SPREAD = 0.6, 0.6
+_CLEAR_FALL = 0.8
 _LEAST_NOISE = 0.002  # as a share of the loss
 
 
@@ -56,7 +57,11 @@ def extrapolate(rows: Any, losses: Any) -> Extrapolation:
         raise InputError("an extrapolation needs one loss for each of two or more sizes")
     if not (np.isfinite(rows + losses).all() and rows.min() > 0 and losses.min() >= 0):
         raise InputError("sizes must be positive, and losses finite and not negative")
-    weights = rows / (losses / (losses.mean() or 1.0) + 0.1) ** 2
+    # An unregularised rule is at its worst where rows equal features; only the fall counts.
+    falling = rows >= rows[losses.argmax()]
+    if len(np.unique(rows[falling])) >= 3 and losses[rows.argmax()] < _CLEAR_FALL * losses.max():
+        rows, losses = rows[falling], losses[falling]
+    weights = (rows / (losses / (losses.mean() or 1.0) + 0.1)) ** 2
     weights, shapes = weights / weights.sum(), (rows / rows.max()) ** -_RATES[:, None]
     mean_loss, mean_shapes = weights @ losses, shapes @ weights
     centred = shapes - mean_shapes[:, None]
