@@ -196,7 +196,7 @@ class LinearRegression(_LeastSquaresRegressor):
         The most passes over the rows.
     tol : float, "auto" or None, default="auto"
         Descent stops when passes change the cost by less than this share: by default 1e-10, or
-        1e-3 when a step sees only some rows. None makes all `max_iter` passes.
+        1e-3 to 5e-3 when a step sees only some rows. None makes all `max_iter` passes.
     random_state : int, Generator or None
         Seeds the order of the rows in stochastic descent.
     n_jobs : int, optional

@@ -19,7 +19,7 @@ from sevenfold.optim.steps import largest_eigenvalue, usual_rate
 DESCENT_SOLVERS = ("gd", "cg", *RULES)
 
 _STAGED_ROWS = 32
-_BATCH_STEPS_A_PASS = 10  # by default, a pass in small steps goes as far as this many full ones
+_BATCH_STEPS_A_PASS = 4  # by default, a pass in small steps goes as far as this many full ones
 
 
 @reduction
@@ -114,7 +114,9 @@ class Descent:
         frame = _Frame(objective, l2, standardise=self.learning_rate is None)
         evaluate, start = remembering(frame.evaluate), objective.per_weight(0.0, 0.0)
         n_rows, batch_size = len(targets), self._rows_a_step(len(targets))
-        tol = (1e-10 if batch_size == n_rows else 1e-3) if self.tol == "auto" else self.tol
+        # The sample's own noise is about weights / rows of the cost; noisy steps stop below it.
+        enough = 1e-10 if batch_size == n_rows else min(max(1e-3, len(start) / n_rows / 10), 5e-3)
+        tol = enough if self.tol == "auto" else self.tol
         if self.solver == "cg":
             found = minimize_with_scipy(evaluate, start, "cg", self.max_iter, tol)
             return found._replace(weights=frame.to_objective(found.weights))
