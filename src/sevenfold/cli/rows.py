@@ -1,0 +1,47 @@
+"""A table that is read twice: typed for the work, and as it was written for the output."""
+
+import io
+import sys
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+
+from sevenfold.cli.answering import _free_suffix
+from sevenfold.cli.results import STANDARD_STREAM
+from sevenfold.tables import read_chunks, read_table, write_csv
+
+
+class InputTable:
+    """A command's table. `reading` holds the options of `read_table`."""
+
+    def __init__(self, table: str, **reading: Any) -> None:
+        self.table, self.reading, path = table, reading, Path(table)
+        self.name = "standard input" if table == STANDARD_STREAM else path.name
+        self.piped = None
+        if table == STANDARD_STREAM:
+            self.piped = sys.stdin.buffer.read()
+        elif path.is_fifo():
+            self.piped = path.read_bytes()
+
+    def typed(self) -> pd.DataFrame:
+        return read_table(self._source(), **self.reading)
+
+    def with_columns(self, added: dict[str, Any]) -> bytearray:
+        """CSV of every row and cell as typed, then `added`: an entry for each row of `typed`."""
+        answers, content, start = pd.DataFrame(added), bytearray(), 0
+        for chunk in read_chunks(self._source(), **self.reading):
+            if start == 0:
+                answers = answers.add_suffix(_free_suffix(list(added), set(chunk.columns)))
+            own = answers.iloc[start : start + len(chunk)]
+            if len(own) < len(chunk):  # a last row of sums gets no answer
+                own = own.astype(object)
+            own = own.set_axis(chunk.index[: len(own)])
+            text = io.StringIO(newline="")
+            write_csv(pd.concat([chunk, own], axis=1), text, header=start == 0)
+            content += text.getvalue().encode(errors="replace")
+            start += len(chunk)
+        return content
+
+    def _source(self) -> Any:
+        return self.table if self.piped is None else io.BytesIO(self.piped)
