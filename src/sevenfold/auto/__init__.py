@@ -9,9 +9,13 @@ from sevenfold.auto.goal import Answers, ClassGoal, NumberGoal
 from sevenfold.auto.members import Member
 from sevenfold.auto.recipe import ClassRecipe, NumberRecipe
 from sevenfold.auto.screening import ColumnUse
+from sevenfold.auto.tails import Tails
+from sevenfold.auto.unlabelled import TableFeatures
 from sevenfold.auto.views import InputView, TargetView
 
 RECORDS = (
+    TableFeatures,
+    Tails,
     Answers,
     Band,
     ClassGoal,
