@@ -129,11 +129,21 @@ def test_the_targets_units_do_not_matter(scale, offset):
     assert_allclose(moved, model.fit(X, y).predict(X), atol=1e-5)
 
 
-def test_threads_change_nothing():
-    X, y = blobs(30_000, 12, 2)
+@pytest.mark.parametrize(
+    ("shape", "settings"),
+    [((12_000, 11, 2), {}), ((12_000, 11, 5), VECTOR), ((150, 900, 3), {"subsample": 0.8})],
+)
+def test_threads_change_nothing(shape, settings):
+    X, y = blobs(*shape)
+    X[:, -1] = np.abs(X[:, -1] * 5).round()
+    X[::11, ::2] = np.nan
+    settings = settings | {
+        "n_estimators": 5,
+        "max_depth": 6,
+        "categorical_features": [shape[1] - 1],
+    }
     fits = [
-        GradientBoostingClassifier(n_estimators=8, random_state=0, n_jobs=n).fit(X, y)
-        for n in (1, 2)
+        GradientBoostingClassifier(random_state=0, n_jobs=n, **settings).fit(X, y) for n in (1, 2)
     ]
     assert_array_equal(fits[0].decision_function(X), fits[1].decision_function(X))
     assert_array_equal(fits[0].train_score_, fits[1].train_score_)

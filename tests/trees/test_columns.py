@@ -150,3 +150,13 @@ def test_altered_trees_are_refused(model, field, wrong):
     getattr(fitted.trees_, field)[0] = wrong
     with pytest.raises(InputError, match="does not fit"):
         fitted.check_state()
+
+
+@pytest.mark.parametrize("model", MODELS)
+def test_infinity_is_refused(model):
+    X, y = blobs()
+    fitted = model().fit(X, y)
+    X[-1, -1] = -np.inf
+    for call in fitted.predict, partial(model().fit, y=y):
+        with pytest.raises(ValueError, match="infinity"):
+            call(X)

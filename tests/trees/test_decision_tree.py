@@ -3,6 +3,7 @@ import pytest
 import sklearn.tree
 from hypothesis import given
 from hypothesis import strategies as st
+from matplotlib.figure import Figure
 from numpy.testing import assert_allclose, assert_array_equal
 
 from sevenfold.core.errors import InputError
@@ -182,8 +183,8 @@ def test_rules_as_text_and_picture():
         "    if kind not in {0}: c (100% of 2 rows)",
     ]
     assert tree.rules(max_depth=0) == "a (43% of 7 rows) ..."
-    from matplotlib.figure import Figure
-
+    years = DecisionTreeRegressor().fit([[2023], [2024]], [0.123, 1e20])
+    assert years.rules(digits=2) == "if x0 <= 2023.5: 0.12 (1 row)\nif x0 > 2023.5: 1e+20 (1 row)"
     texts = {text.get_text() for text in tree.plot(ax=Figure().subplots()).texts}
     assert {"x0 <= 5 or missing?", "c (100% of 2 rows)", "yes", "no"} <= texts
 

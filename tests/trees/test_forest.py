@@ -97,3 +97,17 @@ def test_threads_change_nothing(settings):
 def test_path_contract(model):
     grid = [{"n_estimators": count} | settings for count in (7, 1, 20) for settings in ({}, EXTRA)]
     assert_path_contract(model(random_state=0), grid)
+
+
+def test_a_bootstrap_draws_in_proportion_to_the_weights():
+    weights = np.array([0.1, 0, 0.2, 0.3, 0.4])
+    forest = RandomForestClassifier(2000, random_state=0).fit(np.zeros((5, 1)), range(5), weights)
+    assert_allclose(forest.predict_proba([[0]])[0], weights, atol=0.02)
+
+
+def test_the_single_trees_average_to_the_forest():
+    X, y = curve()
+    forest = RandomForestRegressor(6).fit(X, y)
+    answers = [tree.predict(X) for tree in forest.estimators_]
+    assert_allclose(np.mean(answers, axis=0), forest.predict(X))
+    assert np.std(answers, axis=0).any()

@@ -26,12 +26,24 @@ _NO_FLAGS = np.empty((0, 0), np.uint8)
 
 
 class Bagging(NamedTuple):
-    """`n_draws` is 0 without a bootstrap, `n_classes` 0 for regression."""
+    """How a tree gets its rows. `n_draws` is 0 without a bootstrap, `n_classes` 0 for regression.
+
+    A bootstrap draws rows in proportion to their weights, so it needs their running sum.
+    """
 
     weights: Array
+    running_weight: Array
+    evenly: bool
     n_classes: int
     n_draws: int
     seed: int
+
+
+def make_bagging(weights: Array, n_classes: int, n_draws: int, seed: int) -> Bagging:
+    evenly = n_draws == 0 or bool(weights.min() == weights.max())
+    return Bagging(
+        weights, weights if evenly else np.cumsum(weights), evenly, n_classes, n_draws, seed
+    )
 
 
 def grow_forest(
@@ -99,10 +111,17 @@ def _draw_rows(work: Workspace, bagging: Bagging, n_rows: int, seed: int) -> int
     for row in range(n_rows):
         counts[row] = bagging.n_draws == 0
     for draw in range(bagging.n_draws):
-        counts[int(random_share(seed, draw) * n_rows)] += 1
+        share = random_share(seed, draw)
+        row = int(share * n_rows)
+        if not bagging.evenly:
+            row, span, point = 0, n_rows, share * bagging.running_weight[n_rows - 1]
+            while span > 1:
+                row += (span >> 1) * (bagging.running_weight[row + (span >> 1) - 1] <= point)
+                span -= span >> 1
+        counts[row] += 1
     size = 0
     for row in range(n_rows):
-        work.stats[row * work.stride] = counts[row] * bagging.weights[row]
+        work.stats[row * work.stride] = counts[row] if bagging.n_draws else bagging.weights[row]
         work.rows[size] = row
         size += counts[row] > 0
     return size

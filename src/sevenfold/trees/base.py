@@ -5,9 +5,10 @@ from numbers import Integral
 from typing import Any, NamedTuple
 
 import numpy as np
-from sklearn.base import is_classifier
+from sklearn.base import ClassifierMixin, is_classifier
 from sklearn.exceptions import NotFittedError
 
+from sevenfold.core.errors import InputError
 from sevenfold.core.paths import PathEstimator
 from sevenfold.core.state import require
 from sevenfold.core.types import Array
@@ -65,11 +66,14 @@ class TreeModel(PathEstimator):
 
     def encode(self, X: Any) -> Array:
         """The float64 matrix that the tests in the nodes read: `X` with categories as codes."""
-        X = categories.recode(X, getattr(self, "categories_", {}))
-        X = predict_features(self, X, allow_nan=True)
-        if not hasattr(self, "trees_"):  # a fit failed after it had read the columns
+        return self._rows(X, check_finite=True)
+
+    def _rows(self, X: Any, check_finite: bool = False) -> Array:
+        """`encode`, by default without a search for infinity, as the traversal makes its own."""
+        if not hasattr(self, "trees_"):
             raise NotFittedError(f"This {type(self).__name__} is not fitted yet; call fit first")
-        return X
+        X = categories.recode(X, self.categories_)
+        return predict_features(self, X, allow_nan=True, check_finite=check_finite)
 
     def check_state(self) -> None:
         """Refuse fitted state that the traversal could not safely use."""
@@ -84,7 +88,7 @@ class TreeModel(PathEstimator):
         return len(self.classes_) if is_classifier(self) else self.n_outputs_
 
     def _read(self, X: Any, y: Any, sample_weight: Any) -> Training:
-        vars(self).pop("trees_", None)
+        self.__dict__.pop("trees_", None)
         X, n_categories = self._read_features(X)
         weights = row_weights(sample_weight, len(X))
         n_classes, scale = 0, 1.0
@@ -92,7 +96,10 @@ class TreeModel(PathEstimator):
             self.classes_, codes = class_codes(y, len(X))
             n_classes = self.n_classes_ = len(self.classes_)
             if self.class_weight is not None:
-                factors = class_weights(self.class_weight, self.classes_, codes, weights)
+                wanted = (
+                    "balanced" if self.class_weight == "balanced_subsample" else self.class_weight
+                )
+                factors = class_weights(wanted, self.classes_, codes, weights)
                 weights = weights * factors[codes]
             targets = codes.astype(np.float64)
         else:
@@ -102,6 +109,8 @@ class TreeModel(PathEstimator):
             targets = targets / scale
         targets = targets.reshape(len(X), -1)
         self.n_outputs_ = targets.shape[1]
+        if not 1e-60 <= weights.max() <= 1e60:  # a split's score multiplies three sums of them
+            raise InputError(f"the largest row weight is {weights.max():g}; rescale sample_weight")
         kept = weights > 0
         data = Training(X, targets, weights, n_categories, n_classes, scale, kept)
         return data if kept.all() else data.subset(kept)
@@ -175,6 +184,15 @@ class TreeModel(PathEstimator):
     def _predictions(self, means: Array) -> Array:
         """Class shares as they are; a regressor's one output as a vector."""
         return means[:, 0] if self.n_outputs_ == 1 and not is_classifier(self) else means
+
+
+class TreeClassifier(ClassifierMixin):
+    """What follows from `predict_proba`."""
+
+    def predict_log_proba(self, X: Any) -> Array:
+        """The logarithm of `predict_proba`."""
+        with np.errstate(divide="ignore"):
+            return np.log(self.predict_proba(X))
 
 
 def shares(gains: Array) -> Array:

@@ -4,14 +4,14 @@ from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
-from sklearn.base import ClassifierMixin, RegressorMixin
+from sklearn.base import RegressorMixin
 
 from sevenfold.core.errors import InputError
 from sevenfold.core.losses import class_probabilities
 from sevenfold.core.paths import best_class
 from sevenfold.core.types import Array, Seed
 from sevenfold.core.validation import check_choice, check_number
-from sevenfold.trees.base import Training
+from sevenfold.trees.base import Training, TreeClassifier
 from sevenfold.trees.boosting import Boosting
 from sevenfold.trees.objectives import HUBER, LOG, QUANTILE, SQUARED, Objective, make_objective
 
@@ -23,7 +23,7 @@ _REGRESSION_LOSSES = {
 }
 
 
-class GradientBoostingClassifier(ClassifierMixin, Boosting):
+class GradientBoostingClassifier(TreeClassifier, Boosting):
     """Class logits as a sum of small trees, each a Newton step on the log loss.
 
     Parameters

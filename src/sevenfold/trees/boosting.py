@@ -126,18 +126,18 @@ class Boosting(TreeModel):
                     best, deadline = loss, done + patience
 
     def _leaves(self, X: Any) -> Array:
-        X = self.encode(X)
+        X = self._rows(X)
         return find_leaves(self.trees_, X, self.n_jobs)
 
     def _scores(self, X: Any) -> Array:
-        X = self.encode(X)
+        X = self._rows(X)
         scores = np.empty((len(X), len(self.baseline_)))
         scores[:] = self.baseline_
         add_predictions(self.trees_, X, scores, range(self.trees_.n_trees), self.n_jobs)
         return scores
 
     def _staged_scores(self, X: Any) -> Iterator[Array]:
-        X = self.encode(X)
+        X = self._rows(X)
         scores = np.tile(self.baseline_, (len(X), 1))
         for first in range(0, self.trees_.n_trees, self.n_trees_per_iteration_):
             span = range(first, first + self.n_trees_per_iteration_)
@@ -149,7 +149,7 @@ class Boosting(TreeModel):
         for count in rounds:
             check_number("n_estimators", count, at_least=1, whole=True)
         self.n_estimators = max(rounds)
-        X_test = self.fit(X, y).encode(X_test)
+        X_test = self.fit(X, y)._rows(X_test)
         counts = [min(count, self.n_estimators_) * self.n_trees_per_iteration_ for count in rounds]
         sums = sums_after(self.trees_, X_test, self.baseline_, counts, self.n_jobs)
         return [self._from_scores(sums[count]) for count in counts]

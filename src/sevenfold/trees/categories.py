@@ -91,10 +91,10 @@ def recode(X: Any, categories: Categories) -> Any:
         return X
     X = np.array(X)
     if X.ndim == 2 and X.shape[1] > max(categories):  # otherwise validation names the fault
-        codes = {index: _codes(X[:, index], labels) for index, labels in categories.items()}
+        columns = {index: _codes(X[:, index], labels) for index, labels in categories.items()}
         X = X.astype(np.float64 if X.dtype.kind in "biuf" else object, copy=False)
         for index in categories:
-            X[:, index] = codes[index]
+            X[:, index] = columns[index]
     return X
 
 

@@ -2,14 +2,16 @@
 
 from typing import Any
 
-from sklearn.base import ClassifierMixin, MultiOutputMixin, RegressorMixin
+from sklearn.base import MultiOutputMixin, RegressorMixin
 
 from sevenfold.core.types import Array, Seed
 from sevenfold.core.validation import check_number
+from sevenfold.trees.base import TreeClassifier
+from sevenfold.trees.nodes import leaf_values
 from sevenfold.trees.single import SingleTree
 
 
-class DecisionTreeClassifier(ClassifierMixin, SingleTree):
+class DecisionTreeClassifier(TreeClassifier, SingleTree):
     """Nested tests that end in class shares. Gaps (NaN) and categories need no encoding.
 
     Parameters
@@ -41,6 +43,7 @@ class DecisionTreeClassifier(ClassifierMixin, SingleTree):
         Columns to split by subsets of their values. A pandas category column always is one.
     max_bins : int or None, default=None
         A column with more values is cut into this many bins of equal counts. None is 65,535.
+        Random thresholds use no bins.
     class_weight : dict, "balanced" or None, default=None
         A factor on the weight of each class's rows.
     random_state : int, generator or None, default=None
@@ -111,12 +114,15 @@ class DecisionTreeClassifier(ClassifierMixin, SingleTree):
 
     def predict_proba(self, X: Any) -> Array:
         """Each class's share of the training weight in the row's leaf."""
-        return self._means(X)
+        return self._means(self._rows(X))
 
     def predict(self, X: Any) -> Array:
         """The most frequent class in the row's leaf."""
-        best = self._means(X).argmax(axis=1)
-        return self.classes_[best]
+        X = self._rows(X)
+        if len(X) < len(self.trees_.jump):
+            return self.classes_[self._means(X).argmax(axis=1)]
+        class_of_node = self.classes_[leaf_values(self.trees_, self.n_classes_).argmax(axis=1)]
+        return class_of_node.take(self._leaves(X))
 
     def _tolerated_error(self) -> float:
         check_number("max_leaf_errors", self.max_leaf_errors, at_least=0)
@@ -190,7 +196,7 @@ random_state, n_jobs
 
     def predict(self, X: Any) -> Array:
         """The mean target in the row's leaf."""
-        return self._means(X)
+        return self._means(self._rows(X))
 
     def _tolerated_error(self) -> float:
         check_number("max_leaf_rmse", self.max_leaf_rmse, at_least=0)

@@ -1,17 +1,18 @@
 """Random forests and extremely randomised trees."""
 
+from dataclasses import dataclass
 from numbers import Integral
 from typing import Any, Self
 
 import numpy as np
-from sklearn.base import ClassifierMixin, MultiOutputMixin, RegressorMixin, is_classifier
+from sklearn.base import MultiOutputMixin, RegressorMixin, is_classifier
 from sklearn.metrics import accuracy_score, r2_score
 
 from sevenfold.core.errors import InputError
 from sevenfold.core.types import Array, Grid, Seed
 from sevenfold.core.validation import check_choice, check_number
-from sevenfold.trees.bagging import Bagging, grow_forest
-from sevenfold.trees.base import Training, TreeModel, shares
+from sevenfold.trees.bagging import grow_forest, make_bagging
+from sevenfold.trees.base import Training, TreeClassifier, TreeModel, shares
 from sevenfold.trees.traversal import add_predictions, find_leaves, sums_after
 
 
@@ -20,7 +21,7 @@ class _Forest(TreeModel):
     n_estimators: int
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
-        """Grow the trees. A row's weight counts in impurities and in the leaves' values."""
+        """Grow the trees. A bootstrap draws each row in proportion to its weight."""
         check_number("n_estimators", self.n_estimators, at_least=1, whole=True)
         check_choice("bootstrap", self.bootstrap, (True, False))
         if not self.bootstrap and (self.oob_score or self.max_samples is not None):
@@ -32,11 +33,11 @@ class _Forest(TreeModel):
         n_rows = len(data.X)
         n_draws = self._n_draws(n_rows)
         if n_draws:  # these limits are shares of one tree's weight
-            share = n_draws / n_rows
+            share = n_draws / float(data.weights.sum())
             rules = rules._replace(
                 min_weight=rules.min_weight * share, min_gain=rules.min_gain * share
             )
-        bagging = Bagging(data.weights, data.n_classes, n_draws, self._seed())
+        bagging = make_bagging(data.weights, data.n_classes, n_draws, self._seed())
         in_bag = np.zeros((self.n_estimators, n_rows) if self.oob_score else (0, 0), np.uint8)
         bins = self._bins(data, rules)
         self.trees_, gains = grow_forest(
@@ -48,9 +49,14 @@ class _Forest(TreeModel):
             self._score_out_of_bag(X, data, in_bag)
         return self
 
+    @property
+    def estimators_(self) -> list["ForestTree"]:
+        """The single trees, each with `predict`."""
+        return [ForestTree(self, index) for index in range(self.trees_.n_trees)]
+
     def apply(self, X: Any) -> Array:
         """The index of the leaf that each row reaches in each tree: rows x trees."""
-        X = self.encode(X)
+        X = self._rows(X)
         return find_leaves(self.trees_, X, self.n_jobs)
 
     def _n_draws(self, n_rows: int) -> int:
@@ -66,7 +72,7 @@ class _Forest(TreeModel):
         skip = np.zeros((len(in_bag), len(data.kept)), np.uint8)
         skip[:, data.kept] = in_bag
         sums = np.zeros((len(data.kept), self._n_sums()))
-        add_predictions(self.trees_, self.encode(X), sums, range(len(skip)), self.n_jobs, skip)
+        add_predictions(self.trees_, self._rows(X), sums, range(len(skip)), self.n_jobs, skip)
         counts = len(skip) - skip.sum(axis=0, dtype=np.int64)
         means = sums / np.where(counts > 0, counts, np.nan)[:, None]
         scored = counts[data.kept] > 0
@@ -84,11 +90,12 @@ class _Forest(TreeModel):
             metric, truth, answers = r2_score, self._predictions(truth), self._predictions(answers)
         self.oob_score_ = (self.oob_score if callable(self.oob_score) else metric)(truth, answers)
 
-    def _means(self, X: Any) -> Array:
-        X = self.encode(X)
+    def _means(self, X: Any, span: range | None = None) -> Array:
+        X = self._rows(X)
         sums = np.zeros((len(X), self._n_sums()))
-        add_predictions(self.trees_, X, sums, range(self.trees_.n_trees), self.n_jobs)
-        sums /= self.trees_.n_trees
+        span = span or range(self.trees_.n_trees)
+        add_predictions(self.trees_, X, sums, span, self.n_jobs)
+        sums /= len(span)
         return self._predictions(sums)
 
     def _path(self, X: Any, y: Any, X_test: Any, steps: Grid) -> list[Array]:
@@ -96,12 +103,25 @@ class _Forest(TreeModel):
         for count in counts:
             check_number("n_estimators", count, at_least=1, whole=True)
         self.n_estimators = max(counts)
-        X_test = self.fit(X, y).encode(X_test)
+        X_test = self.fit(X, y)._rows(X_test)
         sums = sums_after(self.trees_, X_test, np.zeros(self._n_sums()), counts, self.n_jobs)
         return [self._predictions(sums[count] / count) for count in counts]
 
 
-class RandomForestClassifier(ClassifierMixin, _Forest):
+@dataclass(frozen=True)
+class ForestTree:
+    """The answers of one tree of a fitted forest."""
+
+    forest: _Forest
+    index: int
+
+    def predict(self, X: Any) -> Array:
+        """The means in the row's leaf, or its most frequent class."""
+        means = self.forest._means(X, range(self.index, self.index + 1))
+        return self.forest.classes_[means.argmax(axis=1)] if is_classifier(self.forest) else means
+
+
+class RandomForestClassifier(TreeClassifier, _Forest):
     """The mean class shares of trees that see random rows, features or thresholds.
 
     `splitter="random", bootstrap=False` gives extremely randomised trees.
@@ -116,7 +136,8 @@ min_weight_fraction_leaf, max_leaf_nodes, min_impurity_decrease, categorical_fea
     max_features : {"sqrt", "log2"}, int, float or None, default="sqrt"
         How many features a node tries: a rule, a count, a share, or all.
     bootstrap : bool, default=True
-        Whether each tree sees rows drawn with replacement instead of all rows.
+        Whether each tree sees rows drawn with replacement, in proportion to their weights,
+        instead of all rows.
     max_samples : int, float or None, default=None
         The draws for each tree, as a count or a share of the rows; None is one a row.
     oob_score : bool or callable, default=False
@@ -132,6 +153,8 @@ min_weight_fraction_leaf, max_leaf_nodes, min_impurity_decrease, categorical_fea
     ----------
     classes_, n_classes_, categories_, feature_importances_, trees_
         As in `DecisionTreeClassifier`.
+    estimators_ : list
+        The single trees, each with `predict`.
     oob_decision_function_ : ndarray of shape (rows, classes)
         Out-of-bag class shares; NaN for a row that every tree saw.
     oob_score_ : float
@@ -215,6 +238,8 @@ min_weight_fraction_leaf, max_leaf_nodes, min_impurity_decrease, categorical_fea
     ----------
     n_outputs_, categories_, feature_importances_, trees_
         As in `DecisionTreeRegressor`.
+    estimators_ : list
+        The single trees, each with `predict`.
     oob_prediction_ : ndarray
         Out-of-bag predictions; NaN for a row that every tree saw.
     oob_score_ : float

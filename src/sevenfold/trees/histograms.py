@@ -202,11 +202,7 @@ def fill_slots(
     for start in range(node.start, node.stop, BLOCK_ROWS):
         rows, size = shifted(work.rows, start), min(BLOCK_ROWS, node.stop - start)
         if work.width > 4:
-            gather_numbers(work, rules, rows, size, cells, work.left)
-            for feature in range(4 * first_group, min(4 * pool.bands[band + 1], bins.n_features)):
-                histogram = shifted(histograms, pool.first_bin[feature] * work.width)
-                codes = shifted(bins.codes, feature * bins.n_rows)
-                add_rows(histogram, codes, rows, size, cells, work.labels, work.width, False)
+            _add_wide_block(bins, rules, work, pool, histograms, rows, size, band)
             continue
         for index in range(size):
             prefetch(by_row, rows[index + LOOK_AHEAD] * n_groups)
@@ -235,6 +231,24 @@ def fill_slots(
         others = shifted(pool.histograms, rest * pool.slot_size)
         for place in range(low, high, 4):
             store(others, place, minus(load(others, place), load(histograms, place)))
+
+
+@hot_helper
+def _add_wide_block(
+    bins: Bins,
+    rules: Rules,
+    work: Workspace,
+    pool: Pool,
+    slot: Pointer,
+    rows: Pointer,
+    size: int,
+    band: int,
+) -> None:
+    gather_numbers(work, rules, rows, size, pool.cells, work.left)
+    for feature in range(4 * pool.bands[band], min(4 * pool.bands[band + 1], bins.n_features)):
+        histogram = shifted(slot, pool.first_bin[feature] * work.width)
+        codes = shifted(bins.codes, feature * bins.n_rows)
+        add_rows(histogram, codes, rows, size, pool.cells, work.labels, work.width, False)
 
 
 @hot_helper

@@ -16,9 +16,14 @@ Function = TypeVar("Function", bound=Callable[..., Any])
 Pointer: TypeAlias = Any
 
 
+def _intrinsic(function: Callable[..., Any]) -> Any:
+    # Callers leave out the first parameter, which a type checker cannot know.
+    return intrinsic(function)
+
+
 def helper(function: Function) -> Function:
     """A piece that only compiled code calls, so it needs no wrapper and no cache of its own."""
-    return register_jitable(error_model="numpy")(function)
+    return register_jitable(error_model="numpy", forceinline=False)(function)
 
 
 def hot_helper(function: Function) -> Function:
@@ -113,22 +118,25 @@ random_share = instruction(types.float64(types.int64, types.int64), _random_shar
 
 
 def _element_address(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+    # Code that works on pointers has short or hand-vectorised loops. Unrolling them, which this
+    # attribute stops, gains no speed and takes a sixth of the compile time.
+    builder.function.attributes.add("optsize")
     return builder.gep(arguments[0], [arguments[1]])
 
 
-@intrinsic
+@_intrinsic
 def shifted(typing: Any, pointer: Any, offset: Any) -> Any:
     """The pointer `offset` elements further on."""
     return pointer(pointer, types.intp), _element_address
 
 
-@intrinsic
+@_intrinsic
 def record(typing: Any, pointer: Any, index: Any) -> Any:
     """One element of an array of records, to read and to write."""
     return pointer.dtype(pointer, types.intp), _element_address
 
 
-@intrinsic
+@_intrinsic
 def prefetch(typing: Any, pointer: Any, index: Any) -> Any:
     """Start loading an element into the cache. The address need not be valid."""
 
@@ -143,7 +151,7 @@ def prefetch(typing: Any, pointer: Any, index: Any) -> Any:
     return types.void(pointer, types.intp), codegen
 
 
-@intrinsic
+@_intrinsic
 def pointers(typing: Any, group: Any) -> Any:
     """A tuple or named tuple with each C-contiguous array replaced by a pointer to its start."""
     members = [types.CPointer(t.dtype) if isinstance(t, types.Array) else t for t in group]

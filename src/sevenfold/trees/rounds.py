@@ -140,7 +140,7 @@ def _draw_sample(sample: Pointer, size: int, n_rows: int, seed: int) -> None:
         taken += take
 
 
-@hot_helper
+@helper
 def _write_leaves(
     task: Objective,
     rules: Rules,

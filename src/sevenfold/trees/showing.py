@@ -36,14 +36,14 @@ class Wording:
             )
             return (outside, inside) if gap_left else (inside, outside)
         if node in nodes.weights:
-            used = np.flatnonzero(nodes.weights[node])
+            used = np.flatnonzero(nodes.weights[node]).tolist()
             terms = (f"{nodes.weights[node][i]:.{self.digits}g}*{self.names[i]}" for i in used)
             subject, gaps = " + ".join(terms).replace("+ -", "- "), self.has_gaps[used].any()
         else:
             subject, gaps = self.names[feature], self.has_gaps[feature]
         if nodes.threshold[node] == np.inf:
             return f"{subject} is present", f"{subject} is missing"
-        bound = f"{nodes.threshold[node]:.{self.digits}g}"
+        bound = self._number(nodes.threshold[node])
         sides = [f"{subject} <= {bound}", f"{subject} > {bound}"]
         if gaps:
             sides[not gap_left] += " or missing"
@@ -54,8 +54,13 @@ class Wording:
         outputs, count = self.nodes.outputs[node], self.nodes.n_node_samples[node]
         rows = "1 row" if count == 1 else f"{count} rows"
         if self.classes is None:
-            return f"{', '.join(f'{mean:.{self.digits}g}' for mean in outputs)} ({rows})"
+            return f"{', '.join(map(self._number, outputs))} ({rows})"
         return f"{self.classes[outputs.argmax()]} ({outputs.max():.0%} of {rows})"
+
+    def _number(self, value: float) -> str:
+        """Rounded, but not before its first decimal: a threshold on years must keep the year."""
+        whole_digits = len(f"{abs(value):.0f}")
+        return f"{value:.{max(self.digits, whole_digits + 1 if whole_digits < 16 else 0)}g}"
 
 
 def _label(value: Any) -> str:

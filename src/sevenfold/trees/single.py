@@ -14,7 +14,7 @@ from sevenfold.core.state import require, require_array
 from sevenfold.core.types import Array, Grid
 from sevenfold.core.validation import check_choice, check_number
 from sevenfold.trees import pruning, showing
-from sevenfold.trees.bagging import Bagging, grow_forest
+from sevenfold.trees.bagging import grow_forest, make_bagging
 from sevenfold.trees.base import Training, TreeModel, limit, shares
 from sevenfold.trees.nodes import LeafSummary, TreeNodes, describe, leaf_values
 from sevenfold.trees.oblique import grow_oblique, oblique_leaves
@@ -34,7 +34,7 @@ class SingleTree(TreeModel):
         """Grow the tree, then prune it if `ccp_alpha` is above 0."""
         check_number("ccp_alpha", self.ccp_alpha, at_least=0)
         check_choice("oblique", self.oblique, (True, False))
-        vars(self).pop("tree_", None)
+        self.__dict__.pop("tree_", None)
         data = self._read(X, y, sample_weight)
         rules = self._impurity_rules(data, self._tolerated_error())
         if self.oblique:
@@ -75,7 +75,7 @@ class SingleTree(TreeModel):
 
     def apply(self, X: Any) -> Array:
         """The index of the leaf that each row reaches."""
-        return self._leaves(self.encode(X))
+        return self._leaves(self._rows(X))
 
     def decision_path(self, X: Any) -> Any:
         """A sparse matrix, rows x nodes, with 1 where the row passes through the node."""
@@ -144,7 +144,7 @@ class SingleTree(TreeModel):
         return self.n_features_in_ + len(self.rule_weights_)
 
     def _grow(self, data: Training, rules: Rules, seed: int) -> tuple[Trees, Array]:
-        bagging = Bagging(data.weights, data.n_classes, 0, seed)
+        bagging = make_bagging(data.weights, data.n_classes, 0, seed)
         return grow_forest(self._bins(data, rules), rules, data.targets, bagging, 1, 1)
 
     def _leaves(self, X: Array) -> Array:
@@ -152,8 +152,7 @@ class SingleTree(TreeModel):
             return oblique_leaves(self.trees_, self.rule_weights_, X)
         return find_leaves(self.trees_, X, self.n_jobs)[:, 0]
 
-    def _means(self, X: Any) -> Array:
-        X = self.encode(X)
+    def _means(self, X: Array) -> Array:
         if len(self.rule_weights_):
             return self._predictions(leaf_values(self.trees_, self._n_sums())[self._leaves(X)])
         means = np.zeros((len(X), self._n_sums()))
@@ -162,7 +161,8 @@ class SingleTree(TreeModel):
 
     def _summarise(self, data: Training) -> LeafSummary:
         leaves, size = self._leaves(data.X), len(self.trees_.jump)
-        weight, squares = np.bincount(leaves, data.weights, size), np.zeros(size)
+        weight = np.bincount(leaves, data.weights, size)
+        squares: Array = np.zeros(size)
         if not data.n_classes:
             errors = data.targets - leaf_values(self.trees_, self.n_outputs_)[leaves] / data.scale
             squares = np.bincount(leaves, data.weights * np.mean(errors**2, axis=1), size)

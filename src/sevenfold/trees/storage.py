@@ -126,7 +126,7 @@ def check_trees(trees: Trees, n_features: int, n_outputs: int) -> None:
     require_array(trees.value, "value", np.float64, None)
     require_array(trees.value_output, "value_output", np.int32, len(trees.value))
     require(all(array.flags.c_contiguous for array in trees), "the trees' memory layout")
-    sizes = np.diff(trees.roots.astype(np.int64))
+    sizes: Array = np.diff(trees.roots.astype(np.int64))
     require(len(sizes) and trees.roots[0] == 0 and trees.roots[-1] == nodes, "roots")
     require(sizes.min() > 0 and trees.jump.min() >= 0, "roots or jump")
     leaf = trees.jump == 0

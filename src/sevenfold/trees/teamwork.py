@@ -68,7 +68,10 @@ class Team:
                 _watch(board, *memory)
                 time.sleep(0)  # on a busy machine, the growing thread may need this core
 
-        jobs = [lead, *(partial(assist, memory) for memory in self.assistants)]
+        jobs: list[Callable[[], None]] = [
+            lead,
+            *(partial(assist, memory) for memory in self.assistants),
+        ]
         map_threads(lambda job: job(), jobs, len(jobs))
 
 

@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from sevenfold.core.errors import InputError
 from sevenfold.core.jit import kernel
 from sevenfold.core.threads import map_threads, row_blocks
 from sevenfold.core.types import Array
@@ -47,7 +48,9 @@ def _walk_blocks(
 ) -> None:
     def walk(block: slice) -> None:
         scratch = np.empty(3 * WALKERS, np.int32)
-        _walk(trees, X, block.start, block.stop, span.start, span.stop, sums, skip, leaves, scratch)
+        limits = block.start, block.stop, span.start, span.stop
+        if not _walk(trees, X, *limits, sums, skip, leaves, scratch):
+            raise InputError("Input X contains infinity; only numbers and NaN are accepted")
 
     if len(X) * len(span) <= _WALKS_PER_BLOCK:
         walk(slice(0, len(X)))
@@ -69,14 +72,14 @@ def _walk(
     skip: Array,
     leaves: Array,
     scratch: Array,
-) -> None:
+) -> bool:
+    """Fill `leaves` if it has room, else add to `sums`. Return whether no value is infinite."""
     trees = pointers(all_trees)
     cells, totals, skipped, reached, nodes = pointers((X, sums, skip, leaves, scratch))
     rows = shifted(nodes, WALKERS)
     n_rows, n_features = X.shape
-    plain = len(all_trees.category_sets) == 0
-    for cell in range(start * n_features, stop * n_features):
-        plain &= cells[cell] == cells[cell]
+    complete, finite = _inspect(shifted(cells, start * n_features), (stop - start) * n_features)
+    plain = complete and len(all_trees.category_sets) == 0
     # Few rows walk several trees at once; many rows walk one tree in several turns.
     trees_at_once = max(1, WALKERS // (stop - start))
     for first in range(first_tree, last_tree, trees_at_once):
@@ -96,6 +99,17 @@ def _walk(
                         reached[row * leaves.shape[1] + tree] = leaf - trees.roots[tree]
                     elif skip.size == 0 or not skipped[tree * n_rows + row]:
                         add_leaf(trees, leaf, shifted(totals, row * sums.shape[1]))
+    return finite
+
+
+@helper
+def _inspect(cells: Pointer, size: int) -> tuple[bool, bool]:
+    """Whether there is no gap, and whether there is no infinity."""
+    gaps = infinities = 0
+    for cell in range(size):
+        gaps += cells[cell] != cells[cell]
+        infinities += abs(cells[cell]) == np.inf
+    return gaps == 0, infinities == 0
 
 
 @hot_helper
@@ -126,9 +140,10 @@ def descend(
             walker = walking[turn]
             node = nodes[walker] + 0
             row = shifted(cells, rows[walker] * n_features)
-            if plain:
-                for _ in range(3):
-                    node += jump[node] + (row[feature[node]] > threshold[node])
+            if plain:  # three steps a turn; a leaf's step leads back to itself
+                node += jump[node] + (row[feature[node]] > threshold[node])
+                node += jump[node] + (row[feature[node]] > threshold[node])
+                node += jump[node] + (row[feature[node]] > threshold[node])
             else:
                 value = row[feature[node]]
                 right = (value > threshold[node]) | ((value != value) & trees.gap_right[node])
