@@ -185,3 +185,14 @@ def test_a_pickle_leaves_the_training_table_behind():
 def test_bad_settings_are_named(settings, words):
     with pytest.raises(InputError, match=words):
         AutoClassifier(**settings).fit(*blobs())
+
+
+def test_beaten_families_stop_after_one_fold_unless_they_were_asked_for():
+    X = np.random.default_rng(0).uniform(-1, 1, size=(1_600, 2))
+    y = np.floor(2 * X).sum(axis=1) % 2 == 0
+    raced = AutoClassifier().fit(X, y)
+    assert "qda" not in set(raced.leaderboard_["family"])
+    assert [note for note in raced.summary_.notes if "Beaten" in note and "'qda'" in note]
+    assert raced.estimate_.value < 0.03
+    asked = AutoClassifier(families=["forest", "qda"]).fit(X, y)
+    assert asked.leaderboard_["family"].tolist() == ["forest", "qda"]

@@ -64,10 +64,19 @@ class AutoBase(BaseEstimator):
             families = choose_families(self.families, size, int(rng.integers(2**31)))
             schedule = plan_schedule(prepared.plan, size, families, rng)
             with stop.on_ctrl_c():
-                study = conduct(prepared, goal, families, schedule, stop, progress or _quiet, rng)
-                self.summary_ = summarise(study, stop)
+                study = conduct(
+                    prepared,
+                    goal,
+                    families,
+                    schedule,
+                    stop,
+                    progress or _quiet,
+                    rng,
+                    may_race=self.families is None,
+                )
+                self.summary_ = summarise(study)
         self._keep(study)
-        vars(self).pop("feature_names_in_", None)
+        self.__dict__.pop("feature_names_in_", None)
         if all(isinstance(name, str) for name in getattr(X, "columns", [0])):
             self.feature_names_in_ = np.array([use.name for use in prepared.columns], object)
         return self

@@ -55,8 +55,8 @@ def _complexity_curves(study: Study, answers: list[Answers], rows: Array) -> lis
         if not family.complexity:
             continue
         best = ledger.variant_of[winner]
-        others = [{**entry, family.complexity: None} for entry in family.grid]
-        along = [variant for variant, entry in enumerate(others) if entry == others[best]]
+        path_of = family.path_of_variants()
+        along = np.flatnonzero(path_of == path_of[best]).tolist()
         curves.append(
             ComplexityCurve(
                 family.name,

@@ -39,6 +39,11 @@ class Family:
     most_rows: int | None = None
     most_features: int | None = None
 
+    def path_of_variants(self) -> Array:
+        """A code for each variant, shared by those that differ only in complexity."""
+        settings = [repr({**entry, self.complexity: None}) for entry in self.grid]
+        return np.unique(settings, return_inverse=True)[1]
+
 
 def grid_of(**values: Iterable[Any]) -> Grid:
     """Every combination of the given values; the last parameter changes fastest."""

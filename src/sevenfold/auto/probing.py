@@ -81,7 +81,8 @@ class Probe:
         shift = goal.score(study.truth[study.judged], study.honest).value - scores[-1].value
         lines = np.array([(score.value, *interval(score, units)) for score in scores]) + shift
         sizes = np.round(np.array([*shares, 1]) * n_rows).astype(np.int64)
-        return LearningCurve(sizes, *lines.T.clip(min=0), goal.metric, len(study.sample.y))
+        losses, low, high = lines.T.clip(min=0)
+        return LearningCurve(sizes, losses, low, high, goal.metric, len(study.sample.y))
 
     def _refit(self, rows: Array) -> Ensemble:
         sample = self.study.sample.take(np.sort(rows))

@@ -13,7 +13,7 @@ from sevenfold.core.types import Array
 from sevenfold.fusion.calibration import Calibration
 from sevenfold.fusion.weights import convex_weights
 
-_CAUTION = 10.0
+_CAUTION = 24.0
 _SMALLEST_WEIGHT = 0.04
 _CELLS_TO_CHOOSE_ON = 1_000_000
 _ROWS_TO_CHOOSE_ON = 1_000
@@ -104,24 +104,29 @@ def enough_rows(rows: Array, outputs: Array) -> Array:
 def family_winners(
     outputs: Array, rows: Array, truth: Array, family_of: Array, goal: Goal
 ) -> Array:
-    """The best candidate of each family, by a smooth stand-in for the metric.
+    """The best candidate of each family on some of the rows."""
+    rows = enough_rows(rows, outputs)
+    losses = smooth_losses(outputs.take(rows, axis=2), truth[rows], goal)
+    return best_of_each(family_of, losses.sum(axis=1))
+
+
+def best_of_each(group_of: Array, losses: Array) -> Array:
+    ranked = np.lexsort((losses, group_of))
+    return ranked[np.unique(group_of[ranked], return_index=True)[1]]
+
+
+def smooth_losses(outputs: Array, truth: Array, goal: Goal) -> Array:
+    """A stand-in for the metric, as (candidates, rows).
 
     Counting errors would throw away how narrowly each row was won or lost, and choose worse.
     """
-    rows = enough_rows(rows, outputs)
-    outputs, truth = outputs.take(rows, axis=2), truth[rows]
     if isinstance(goal, NumberGoal):
-        power = 1 if goal.metric == "mae" else 2
-        losses = (np.abs(outputs[:, 0] - truth) ** power).sum(axis=1)
-    else:
-        probabilities = Calibration.learn(outputs, truth).probabilities(outputs)
-        if goal.metric == "log_loss":
-            losses = -np.log(probabilities[:, truth, np.arange(len(truth))]) @ goal.stakes()[truth]
-        else:
-            misses, row_weights = _misses(probabilities, truth, goal)
-            losses = np.einsum("mcr,mcr->mr", misses, misses) @ row_weights
-    ranked = np.lexsort((losses, family_of))
-    return ranked[np.unique(family_of[ranked], return_index=True)[1]]
+        return np.abs(outputs[:, 0] - truth) ** (1 if goal.metric == "mae" else 2)
+    probabilities = Calibration.learn(outputs, truth).probabilities(outputs)
+    if goal.metric == "log_loss":
+        return -np.log(probabilities[:, truth, np.arange(len(truth))]) * goal.stakes()[truth]
+    misses, row_weights = _misses(probabilities, truth, goal)
+    return np.einsum("mcr,mcr->mr", misses, misses) * row_weights
 
 
 def _shares(truth: Array, goal: ClassGoal) -> Array:

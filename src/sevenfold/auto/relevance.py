@@ -11,7 +11,7 @@ _MOST_ROWS = 700
 _ROWS_TO_CORRELATE = 5_000
 _LEVELS = 8
 _MOST_GRADIENT_CELLS = 8_000_000
-_MOST_MIXED_FEATURES = 150
+MOST_MIXED_FEATURES = 150
 _KERNEL = Kernel("exponential", 0.5)
 _PENALTY = 0.03
 _TINY = 1e-300
@@ -68,7 +68,7 @@ def by_gradients(dense: Array, sample: Sample, mixing: bool) -> Array:
     slopes = _gradients(inputs.astype(np.float32), targets.astype(np.float32))
     if not slopes.any():
         return even
-    if not mixing or len(even) > _MOST_MIXED_FEATURES:
+    if not mixing or len(even) > MOST_MIXED_FEATURES:
         return np.linalg.norm(slopes, axis=0).astype(np.float64)
     values, vectors = np.linalg.eigh((slopes.T @ slopes).astype(np.float64))
     return (vectors * np.sqrt(values.clip(min=0))) @ vectors.T

@@ -1,13 +1,16 @@
-"""Run every family on every split of the schedule, as far as time and failures allow."""
+"""Run the families on the splits of the schedule, as far as merit, time and failures allow."""
 
-import itertools
 from collections.abc import Callable
-from dataclasses import dataclass, field
+from dataclasses import replace
+from itertools import count, product
 
 import numpy as np
 
-from sevenfold.assess.ledger import Schedule, compact
+from sevenfold.assess.intervals import independent_units
+from sevenfold.assess.ledger import Ledger, Schedule, compact
+from sevenfold.auto.goal import Goal
 from sevenfold.auto.members import Family, Member
+from sevenfold.auto.racing import contenders
 from sevenfold.auto.sample import Sample
 from sevenfold.auto.stopping import Stop
 from sevenfold.core.threads import Item, Result, map_threads
@@ -15,27 +18,7 @@ from sevenfold.core.types import Array
 
 Progress = Callable[[int, int, str], None]
 
-
-@dataclass
-class Search:
-    """`outputs` holds, for each family that finished, its answers on each run of the schedule."""
-
-    families: list[Family]
-    outputs: dict[str, list[Array]] = field(default_factory=dict)
-    failures: dict[str, str] = field(default_factory=dict)
-
-    @property
-    def complete(self) -> list[Family]:
-        return [family for family in self.families if family.name in self.outputs]
-
-    @property
-    def unfinished(self) -> list[str]:
-        settled = self.outputs.keys() | self.failures.keys()
-        return [family.name for family in self.families if family.name not in settled]
-
-    def fail(self, family: Family, error: Exception) -> None:
-        self.outputs.pop(family.name, None)
-        self.failures.setdefault(family.name, " ".join(str(error).split()) or type(error).__name__)
+_FEWEST_ROWS_TO_RACE_ON = 300
 
 
 def spread(work: Callable[[Item], Result], items: list[Item], schedule: Schedule) -> list[Result]:
@@ -45,38 +28,96 @@ def spread(work: Callable[[Item], Result], items: list[Item], schedule: Schedule
     return map_threads(work, items, None)
 
 
-def run_search(
-    families: list[Family], sample: Sample, schedule: Schedule, stop: Stop, progress: Progress
-) -> Search:
-    """Families run in the order given. One of them always finishes, if any can."""
-    search = Search(families)
-    n_runs = len(schedule.runs)
-    answers: dict[str, dict[int, Array]] = {family.name: {} for family in families}
-    tasks = list(itertools.product(families, range(n_runs)))
-    done = itertools.count(1)
-    # Fitting the chosen members to all rows costs about one and a half runs.
-    share_for_search = n_runs / (n_runs + 1.5)
+class Search:
+    """Families run in the order given. One of them always finishes, if any can.
 
-    def needed(family: Family) -> bool:
-        learners = (other for other in families if other.estimator is not None)
-        first = next((other for other in learners if other.name not in search.failures), None)
-        return family.estimator is None or family is first or not stop.due(share_for_search)
+    `failures` gives the cause for each family that broke; `beaten` names those that lost the race.
+    """
 
-    def work(task: tuple[Family, int]) -> None:
-        family, run = task
-        if family.name not in search.failures and needed(family):
-            train, test = schedule.split(schedule.runs[run])
-            try:
-                outputs = Member.path(family, sample.take(train), sample.matrix[test])
-                if not np.isfinite(outputs).all():
-                    raise FloatingPointError("its predictions are not finite")
-                answers[family.name][run] = compact(outputs)
-            except Exception as error:  # one family's trouble must not cost the others' work
-                search.fail(family, error)
-        progress(next(done), len(tasks), family.name)
+    def __init__(
+        self, families: list[Family], sample: Sample, schedule: Schedule, stop: Stop
+    ) -> None:
+        self.families, self.sample, self.schedule, self.stop = families, sample, schedule, stop
+        self.failures: dict[str, str] = {}
+        self.beaten: list[str] = []
+        self.variants_tried = sum(len(family.grid) for family in families)
+        self._outputs: dict[str, dict[int, Array]] = {family.name: {} for family in families}
 
-    spread(work, tasks, schedule)
-    for name, runs in answers.items():
-        if len(runs) == n_runs:
-            search.outputs[name] = [runs[run] for run in range(n_runs)]
-    return search
+    def run(self, goal: Goal, progress: Progress, may_race: bool) -> None:
+        runs = list(range(len(self.schedule.runs)))
+        first_fold = self.schedule.split(self.schedule.runs[-1]).test
+        racing = may_race and not self.schedule.nested and len(runs) > 1
+        total = len(self.families) * len(runs)
+        if racing and len(first_fold) >= _FEWEST_ROWS_TO_RACE_ON:
+            self._run([runs.pop()], progress, 0, total)
+            self._narrow(len(runs), first_fold, goal)
+        self._run(runs, progress, total - len(self.families) * len(runs), total)
+
+    @property
+    def complete(self) -> list[Family]:
+        n_runs = len(self.schedule.runs)
+        return [family for family in self._standing if len(self._outputs[family.name]) == n_runs]
+
+    @property
+    def unfinished(self) -> list[str]:
+        complete = {family.name for family in self.complete}
+        return [family.name for family in self._standing if family.name not in complete]
+
+    def ledger(self) -> Ledger:
+        """The answers of the `complete` families."""
+        runs = range(len(self.schedule.runs))
+        outputs = [[self._outputs[family.name][run] for run in runs] for family in self.complete]
+        return Ledger(self.schedule, outputs)
+
+    def fail(self, family: Family, error: Exception) -> None:
+        self.failures.setdefault(family.name, " ".join(str(error).split()) or type(error).__name__)
+
+    @property
+    def _standing(self) -> list[Family]:
+        return [family for family in self.families if family.name not in self.failures]
+
+    def _run(self, runs: list[int], progress: Progress, done: int, total: int) -> None:
+        steps = count(done + 1)
+
+        def work(task: tuple[Family, int]) -> None:
+            if self._is_wanted(task[0]):
+                self._answer(*task)
+            progress(next(steps), total, task[0].name)
+
+        spread(work, list(product(self.families, runs)), self.schedule)
+
+    def _is_wanted(self, family: Family) -> bool:
+        if family.name in self.failures:
+            return False
+        first = next((other for other in self._standing if other.estimator is not None), None)
+        n_runs = len(self.schedule.runs)
+        # Fitting the chosen members to all rows costs about one and a half runs.
+        out_of_time = self.stop.due(share_for_search=n_runs / (n_runs + 1.5))
+        return family.estimator is None or family is first or not out_of_time
+
+    def _answer(self, family: Family, run: int) -> None:
+        train, test = self.schedule.split(self.schedule.runs[run])
+        try:
+            outputs = Member.path(family, self.sample.take(train), self.sample.matrix[test])
+            if not np.isfinite(outputs).all():
+                raise FloatingPointError("its predictions are not finite")
+            self._outputs[family.name][run] = compact(outputs)
+        except Exception as error:  # one family's trouble must not cost the others' work
+            self.fail(family, error)
+
+    def _narrow(self, run: int, rows: Array, goal: Goal) -> None:
+        raced = [family for family in self._standing if run in self._outputs[family.name]]
+        if len(raced) < 2:
+            return
+        outputs = [self._outputs[family.name][run] for family in raced]
+        units = independent_units(self.schedule.plan.subset(rows))
+        kept = contenders(raced, outputs, self.sample.y[rows], units, goal)
+        narrowed = {family.name: family for family in self.families}
+        first = next(family for family in raced if family.estimator is not None)
+        for family, output, variants in zip(raced, outputs, kept, strict=True):
+            if len(variants):
+                narrowed[family.name] = replace(family, grid=[family.grid[at] for at in variants])
+                self._outputs[family.name][run] = output[variants]
+            elif family.estimator is not None and family is not first:  # the fallback if cut short
+                self.beaten.append(narrowed.pop(family.name).name)
+        self.families = list(narrowed.values())

@@ -14,7 +14,7 @@ from sevenfold.auto.members import Family, Member
 from sevenfold.auto.preparation import Prepared
 from sevenfold.auto.recipe import Recipe, family_winners, learn_recipe
 from sevenfold.auto.sample import Sample
-from sevenfold.auto.search import Progress, Search, run_search, spread
+from sevenfold.auto.search import Progress, Search, spread
 from sevenfold.auto.stopping import Stop
 from sevenfold.core.errors import InputError
 from sevenfold.core.threads import map_threads
@@ -70,7 +70,9 @@ def conduct(
     stop: Stop,
     progress: Progress,
     rng: np.random.Generator,
+    may_race: bool,
 ) -> Study:
+    """Unless `may_race`, every family runs to the end, however badly it starts."""
     matrix, y, last_value = prepared.matrix, prepared.y, None
     if prepared.classes is None:
         last_value = LastValue.if_useful(matrix, prepared.last_feature, y)
@@ -80,9 +82,9 @@ def conduct(
     with warnings.catch_warnings():
         # A variant that stops short is judged by its answers, like any other.
         warnings.simplefilter("ignore", ConvergenceWarning)
-        search = run_search(families, sample, schedule, stop, progress)
-        ledger, winners, recipe, members = _choose_and_fit(search, sample, schedule, goal)
-    search.outputs = {name: [] for name in search.outputs}  # the ledger has them now
+        search = Search(families, sample, schedule, stop)
+        search.run(goal, progress, may_race)
+        ledger, winners, recipe, members = _choose_and_fit(search, goal)
     judged, honest = _rehearse(ledger, y[schedule.rows], goal, rng)
     ensemble = Ensemble(members, recipe, goal, last_value)
     return Study(prepared, sample, search, ledger, winners, ensemble, judged, honest)
@@ -93,10 +95,9 @@ def _variants(search: Search, ledger: Ledger, recipe: Recipe) -> list[tuple[Fami
     return [(families[ledger.family_of[at]], int(ledger.variant_of[at])) for at in recipe.members]
 
 
-def _choose_and_fit(
-    search: Search, sample: Sample, schedule: Schedule, goal: Goal
-) -> tuple[Ledger, Array, Recipe, list[Member]]:
+def _choose_and_fit(search: Search, goal: Goal) -> tuple[Ledger, Array, Recipe, list[Member]]:
     """Choose from the ledger and fit to all rows; choose again if a member then fails."""
+    sample, schedule = search.sample, search.schedule
 
     def fit(choice: tuple[Family, int]) -> Member | None:
         try:
@@ -107,7 +108,7 @@ def _choose_and_fit(
 
     truth, rows = sample.y[schedule.rows], np.arange(len(schedule.rows))
     while any(family.estimator is not None for family in search.complete):
-        ledger = Ledger(schedule, [search.outputs[family.name] for family in search.complete])
+        ledger = search.ledger()
         winners = family_winners(ledger.outputs, rows, truth, ledger.family_of, goal)
         recipe = learn_recipe(ledger.outputs, rows, truth, winners, goal)
         fitted = spread(fit, _variants(search, ledger, recipe), schedule)

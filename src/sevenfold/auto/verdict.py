@@ -17,7 +17,6 @@ from sevenfold.auto.findings import LAST_VALUE, Standing, Summary
 from sevenfold.auto.goal import Answers, ClassGoal, Goal
 from sevenfold.auto.members import Family
 from sevenfold.auto.recipe import answers_of_each
-from sevenfold.auto.stopping import Stop
 from sevenfold.auto.study import Study
 from sevenfold.auto.wording import counted
 from sevenfold.core.types import Array
@@ -31,7 +30,7 @@ class _Rule(NamedTuple):
     score: Score
 
 
-def summarise(study: Study, stop: Stop) -> Summary:
+def summarise(study: Study) -> Summary:
     prepared, goal, schedule = study.prepared, study.ensemble.goal, study.ledger.schedule
     score = goal.score(prepared.y[study.judged_rows], study.honest_in_full)
     units = independent_units(prepared.plan.subset(study.judged_rows))
@@ -57,11 +56,11 @@ def summarise(study: Study, stop: Stop) -> Summary:
         scheme=prepared.plan.scheme,
         plan_column=prepared.plan_column,
         validation=_validation(schedule, len(study.judged)),
-        variants_tried=len(study.ledger.family_of),
+        variants_tried=study.search.variants_tried,
         columns=prepared.columns,
         leaderboard=leaderboard,
-        warnings=[*prepared.warnings, *_early_stop(study, stop), *_class_warnings(study)],
-        notes=[*prepared.notes, *_goal_notes(study), *_failures(study)],
+        warnings=[*prepared.warnings, *_early_stop(study), *_class_warnings(study)],
+        notes=[*prepared.notes, *_goal_notes(study), *_failures(study), *_beaten(study)],
     )
 
 
@@ -130,13 +129,13 @@ def _validation(schedule: Schedule, n_judged: int) -> str:
     return f"Tested on {rows}{where}{groups}. The choice was made again without each part tested."
 
 
-def _early_stop(study: Study, stop: Stop) -> list[str]:
+def _early_stop(study: Study) -> list[str]:
     unfinished = study.search.unfinished
     if not unfinished:
         return []
     return [
-        f"Stopped early by {stop.cause}: {listed(unfinished)} did not finish. The model and its "
-        "estimate rest on the families that did."
+        f"Stopped early by {study.search.stop.cause}: {listed(unfinished)} did not finish. "
+        "The model and its estimate rest on the families that did."
     ]
 
 
@@ -145,6 +144,11 @@ def _failures(study: Study) -> list[str]:
         f"The family {name!r} failed and was dropped: {cause[:200]}"
         for name, cause in sorted(study.search.failures.items())
     ]
+
+
+def _beaten(study: Study) -> list[str]:
+    names = study.search.beaten
+    return [f"Beaten on the first fold and not run further: {listed(names)}."] * bool(names)
 
 
 def _class_warnings(study: Study) -> list[str]:

@@ -11,8 +11,6 @@ from sevenfold.tables.names import default_names, unique_names
 
 
 def _as_matrix(X: Any) -> Array:
-    if hasattr(X, "toarray"):
-        raise InputError("Sparse data is not supported; pass X.toarray()")
     if isinstance(X, np.ma.MaskedArray):
         return np.ma.filled(X.astype(object), np.nan)
     # As objects, or NumPy would turn the numbers of a mixed list into text.
@@ -52,6 +50,8 @@ def _from_other_library(X: Any) -> pd.DataFrame:
 def _to_pandas(X: Any) -> pd.DataFrame:
     if isinstance(X, pd.DataFrame):
         return X
+    if hasattr(X, "toarray"):
+        raise InputError("A sparse matrix is not supported; pass X.toarray()")
     if isinstance(X, dict):
         return pd.DataFrame([X] if all(map(pd.api.types.is_scalar, X.values())) else X)
     is_records = isinstance(X, list) and X and isinstance(X[0], dict)

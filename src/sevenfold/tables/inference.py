@@ -53,6 +53,10 @@ def as_frame(X: Any) -> pd.DataFrame:
     {'x0': [1.5, nan, 2.0], 'x1': ['red', 'red', 'red']}
     """
     frame, names = untyped_frame(X)
+    if not names:  # in the words that scikit-learn's users know
+        raise InputError(
+            f"Found 0 feature(s) (shape={frame.shape}) while a minimum of 1 is required."
+        )
     return infer_types(frame.set_axis(names, axis=1))
 
 

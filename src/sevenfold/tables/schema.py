@@ -178,7 +178,7 @@ class Schema:
     def _by_position(self, width: int) -> Array:
         if width != self.n_inputs:
             raise InputError(
-                f"X has {width} features, but the model is expecting {self.n_inputs} features as "
+                f"X has {width} features, but sevenfold is expecting {self.n_inputs} features as "
                 "input; columns without names are matched by position"
             )
         return self._positions
@@ -212,7 +212,10 @@ class Schema:
             block = X.take(self._by_position(X.shape[1]), axis=1).astype(np.float64, copy=False)
         else:
             frame, names = untyped_frame(X)
-            positions = self._by_position(len(names)) if is_array else self._locate(names)
+            bare = isinstance(X, np.ndarray | list | tuple) and tuple(names) == default_names(
+                len(names)
+            )
+            positions = self._by_position(len(names)) if bare else self._locate(names)
             reader = StoredReader(frame, self.decimal, self.dates)
             block, ready = self._numbers(reader, positions)
         marks = _Marks(len(block) * marked)

@@ -57,7 +57,7 @@ def robust(size: Size) -> list[Family]:
 def perceptron(size: Size) -> list[Family]:
     if not size.classes:
         return []
-    grid = grid_of(stop=(1, 3, 10, 30, 100, 300))
+    grid = grid_of(stop=(1, 3, 10, 30, 100, 300, 1_000))
     estimator = SingleLayerPerceptron(cv=None)
     return [Family("perceptron", estimator, grid, "stop", Sight(), _rows_for(size, 2e5))]
 

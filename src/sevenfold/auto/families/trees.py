@@ -49,9 +49,9 @@ def boosting(size: Size) -> list[Family]:
     if size.rows >= _LONG:
         leaves = {"max_depth": 12, "max_leaf_nodes": 63, "min_samples_leaf": 20}
         return [_boosted(size, "boosting", rounds=500, **leaves)]
-    rounds = np.clip(size.rows / 8, 150, 600) / max(1, size.classes / 6) ** 0.5
+    rounds = np.clip(size.rows / 8, 150, 600) / max(1, size.classes / 2) ** 0.4
     deep = _boosted(size, "boosting, deep", rounds=rounds, max_depth=6 + (size.rows > 5_000))
-    return [deep] if size.effort < 1 or size.classes > 10 else [shallow, deep]
+    return [deep] if size.effort < 1 or size.classes > 4 else [shallow, deep]
 
 
 def _boosted(size: Size, name: str, rounds: float, **shape: Any) -> Family:
@@ -62,7 +62,7 @@ def _boosted(size: Size, name: str, rounds: float, **shape: Any) -> Family:
         "max_features": min(1.0, 2.5 / size.seen_features**0.5, 1 / size.seen_features + 0.6),
         "min_samples_leaf": 3,
         "l2_regularization": 1.0,
-        "max_bins": 64 if size.rows < _SHORT else 255,
+        "max_bins": 64 if size.rows < _SHORT or size.classes > 4 else 255,
     } | shape
     estimator: Any
     if size.classes:
