@@ -143,11 +143,16 @@ def test_costs_reach_the_saved_model_even_if_classes_hold_colons(command, quick_
     assert set(answers.prediction[doubtful]) == {"a:1"}
 
 
-def test_rejected_rows_get_no_answer(command, quick_fit, table):
-    assert quick_fit(table, "--reject", 0.9, "--json").json()["rejected"] > 0.1
-    answers = command("predict", "table-sevenfold", table).table()
+@pytest.mark.parametrize("labels", [("ill", "well"), (True, False), (1, -1)])
+def test_rejected_rows_get_no_answer(command, quick_fit, patients, labels):
+    patients().assign(y=lambda rows: np.where(rows.y == "ill", *labels)).to_csv(
+        "t.csv", index=False
+    )
+    assert quick_fit("t.csv", "--reject", 0.9, "--json").json()["rejected"] > 0.1
+    answers = command("predict", "t-sevenfold", "t.csv").table()
     sure = answers.filter(like="probability").astype(float).max(axis=1) >= 0.9
-    assert (answers.prediction.isin(["ill", "well"]) == sure).all()
+    assert set(answers.prediction[sure]) == {str(label) for label in labels}
+    assert set(answers.prediction[~sure]) == {"don't know"}
 
 
 @pytest.mark.parametrize("metric", ["balanced-error", "log_loss", "AUC", "f1"])

@@ -101,7 +101,7 @@ def fit(
     """
     folder = ResultFolder(table, out, FILES, force=force)
     metric = _metric(metric)
-    decisions = {
+    decisions: dict[str, Any] = {
         "costs": _numbers_by_name("--cost", "TRUE:PREDICTED=NUMBER", costs),
         "priors": _numbers_by_name("--prior", "CLASS=P", priors),
         "reject": reject,

@@ -74,7 +74,7 @@ def answer_columns(model: Any, rows: pd.DataFrame) -> dict[str, Array]:
             return _named("component", np.asarray(model.transform(X)))
         prediction = model.predict(X)
         probabilities = model.predict_proba(X) if hasattr(model, "predict_proba") else None
-    if hasattr(model, "reject"):
+    if getattr(model, "reject", None) is not None:
         prediction = spelled_answers(prediction, model.classes_)
     columns = (
         {"prediction": prediction} if prediction.ndim == 1 else _named("prediction", prediction)

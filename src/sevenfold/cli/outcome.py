@@ -3,6 +3,7 @@
 import io
 import shlex
 from dataclasses import asdict
+from itertools import accumulate
 from pathlib import Path
 from typing import Any
 
@@ -15,7 +16,9 @@ from sevenfold.report.text import count, listing, shorten
 from sevenfold.tables import write_csv
 from sevenfold.tables.names import row_numbers
 
-_MOST_NOTES = 5
+# What the rest of the summary leaves of a screen of 24 lines of 80 characters.
+_LINES_FOR_NOTES = 8
+_LINE_LENGTH = 80
 
 
 def result_of(model: Any) -> dict[str, Any]:
@@ -94,7 +97,8 @@ def print_fit(summary: Summary, diagnostics: Diagnostics, report: Path, model: P
     telling = [name for name, rise in diagnostics.importance.items() if rise > 0]
     print_summary(summary, ("Matter most", listing(telling[:3]) if summary.beats_baseline else ""))
     say()
-    shown = max(1, _MOST_NOTES - len(summary.warnings))
+    lines = accumulate(1 + len(note) // _LINE_LENGTH for note in summary.warnings + summary.notes)
+    shown = max(2, sum(total <= _LINES_FOR_NOTES for total in lines) - len(summary.warnings))
     for note in summary.notes[:shown]:
         say(note)
     if hidden := len(summary.notes[shown:]):

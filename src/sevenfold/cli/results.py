@@ -32,8 +32,9 @@ class ResultFolder:
         try:
             with replacing(*(self.path / name for name in contents)) as files:
                 for file, content in zip(files, contents.values(), strict=True):
-                    is_text = isinstance(content, str)
-                    file.write(content.encode(errors="replace") if is_text else content)
+                    if isinstance(content, str):
+                        content = content.encode(errors="replace")
+                    file.write(content)
         except OSError as error:
             raise InputError(f"Cannot write into {self.path}: {error.strerror}") from error
 

@@ -4,6 +4,7 @@ import io
 import re
 import warnings
 from collections.abc import Callable
+from typing import Any, Literal
 
 import matplotlib
 from cycler import cycler
@@ -17,7 +18,7 @@ from matplotlib.ticker import FuncFormatter, LogFormatter, LogLocator, NullLocat
 COLORS = ("#2563a8", "#d9731a", "#1b9e77", "#b5478f", "#56a8d8", "#8a6d1d", "#7561c4", "#c9403a")
 GREY = "#6b7480"
 
-_STYLE = {
+_STYLE: dict[Any, Any] = {
     "text.parse_math": False,  # a `$` in a user's name is a dollar sign
     "svg.fonttype": "none",
     "font.size": 9.5,
@@ -75,7 +76,7 @@ def _svg(
     draw: Callable[[Figure], object],
     description: str,
     size: tuple[float, float],
-    layout: str | None,
+    layout: Literal["constrained"] | None,
 ) -> Markup:
     output = io.StringIO()
     with matplotlib.rc_context(), warnings.catch_warnings():

@@ -1,5 +1,7 @@
 """The plots of the main job's report. Each draws on the axes that it is given."""
 
+from typing import Any
+
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.ticker import MaxNLocator, PercentFormatter
@@ -23,7 +25,7 @@ _PARAMETERS = {
     "stop": "point of the training",
 }
 _MOST_POINTS = 1000
-_GUIDE = {"color": GREY, "linewidth": 1, "linestyle": "--", "zorder": 1}
+_GUIDE: dict[str, Any] = {"color": GREY, "linewidth": 1, "linestyle": "--", "zorder": 1}
 
 
 def complexity(

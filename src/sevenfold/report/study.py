@@ -96,7 +96,7 @@ def _complexity_charts(curves: list[ComplexityCurve], measure: wording.Measure) 
 
 
 def _regression_mistakes(held_out: OutOfFold, target: str) -> dict[str, Any]:
-    data = {"held_out": held_out, "target": target}
+    data: dict[str, Any] = {"held_out": held_out, "target": target}
     return {
         "scatter": chart(partial(plots.predicted_against_true, **data), "True against predicted"),
         "residuals": chart(partial(plots.residuals, **data), "Residuals against predictions"),
@@ -104,12 +104,16 @@ def _regression_mistakes(held_out: OutOfFold, target: str) -> dict[str, Any]:
 
 
 def _classification_mistakes(held_out: OutOfFold, classes: Array) -> dict[str, Any]:
-    codes = pd.Index(classes).get_indexer(held_out.truth)
-    data = {"codes": codes, "probabilities": held_out.probabilities, "classes": classes}
+    codes = wording.answer_codes(held_out.truth, classes)
+    data: dict[str, Any] = {
+        "codes": codes,
+        "probabilities": held_out.probabilities,
+        "classes": classes,
+    }
     # A time plan can leave a single class among the tested rows.
     separable = len(np.unique(codes)) > 1
     return {
-        "confusion": _confusion(codes, pd.Index(classes).get_indexer(held_out.prediction), classes),
+        "confusion": _confusion(codes, wording.answer_codes(held_out.prediction, classes), classes),
         "roc": separable and chart(partial(plots.roc, **data), "ROC curves"),
         "roc_is_partial": len(classes) > plots.MOST_ROC_CURVES,
         "calibration": chart(

@@ -4,7 +4,6 @@ import math
 from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
-import pandas as pd
 
 from sevenfold.assess.estimate import Estimate
 from sevenfold.bayes.decisions import DONT_KNOW
@@ -64,11 +63,18 @@ MEASURES = {
 }
 
 
+def answer_codes(answers: Array, classes: Array) -> Array:
+    """Each answer's place among the classes; -1 for a withheld one."""
+    # By equality, since beside a withheld answer True and False have become 1 and 0.
+    places = {label: place for place, label in enumerate(classes.tolist())}
+    return np.array([places.get(answer, -1) for answer in answers.tolist()], np.int64)
+
+
 def spelled_answers(prediction: Array, classes: Array | None) -> Array:
     """Predictions with words for a withheld answer, which among numeric classes is a number."""
-    if classes is None or (known := pd.Index(classes).get_indexer(prediction) >= 0).all():
+    if classes is None:
         return prediction
-    return np.where(known, prediction.astype(object), DONT_KNOW)
+    return np.array([*classes.tolist(), DONT_KNOW], object)[answer_codes(prediction, classes)]
 
 
 def verdict(summary: "Summary") -> str:

@@ -100,8 +100,7 @@ def unpack(node: Any, tensors: dict[str, Array]) -> Any:
         case list():
             return [unpack(item, tensors) for item in node]
         case {"class": str(name), "state": dict(state)}:
-            if (kind := class_named(name)) is None:
-                raise InputError(f"it holds a {name!r}, which this version does not know")
+            kind = _known_class(name)
             return _build(kind, {key: unpack(value, tensors) for key, value in state.items()})
         case {"array": str(name)}:
             return tensors[name]
@@ -134,18 +133,28 @@ def unpack(node: Any, tensors: dict[str, Array]) -> Any:
     raise InputError("it holds a value of an unknown kind")
 
 
+def _known_class(name: str) -> type:
+    try:
+        kind = class_named(name)
+    except ImportError as error:  # the file is sound, but an extra is not installed
+        raise InputError(f"it holds a {name!r}, which cannot be imported: {error}") from error
+    if kind is None:
+        raise InputError(f"it holds a {name!r}, which this version does not know")
+    return kind
+
+
 def _is_tensor_type(dtype: np.dtype[Any]) -> bool:
     return dtype.kind in "biuf" and dtype.itemsize <= 8
 
 
 def _attributes(value: Any) -> dict[str, Any]:
+    kind: type = type(value)
     if isinstance(value, tuple):
         attributes = value._asdict()  # type: ignore[attr-defined]
     elif dataclasses.is_dataclass(value):
-        attributes = {name: getattr(value, name) for name in _parameters(type(value))}
+        attributes = {name: getattr(value, name) for name in _parameters(kind)}
     else:
         attributes = vars(value)
-    kind = type(value)
     return {
         name: attribute
         for name, attribute in attributes.items()
