@@ -1,0 +1,98 @@
+"""How many columns are enough, and the error to expect, from searches repeated without each fold."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from sevenfold.assess.estimate import Estimate
+from sevenfold.assess.intervals import CROSS_VALIDATION_STRETCH, independent_units, interval, margin
+from sevenfold.assess.metrics import Score
+from sevenfold.assess.resampling import Sample
+from sevenfold.core.folds import Split
+from sevenfold.core.types import Array
+
+# However sure it is, a gain under this share of the loss does not earn a further column.
+_TRIFLE = 0.01
+
+
+@dataclass(frozen=True)
+class SizeCurve:
+    """The error rate or RMSE against the number of columns.
+
+    Attributes
+    ----------
+    sizes : ndarray
+    errors, low, high : ndarray
+        On rows that the search did not see, with the 95% interval.
+    apparent : ndarray
+        The same folds for the subsets that were found on all rows. It flatters.
+    """
+
+    sizes: Array
+    errors: Array
+    low: Array
+    high: Array
+    apparent: Array
+
+
+class HeldOut:
+    """How each candidate did on rows that were hidden from both its search and its fit.
+
+    `tests` has an entry for each split: every candidate's result from `Refitter.test`.
+    """
+
+    def __init__(
+        self, sample: Sample, splits: list[Split], sizes: Array, tests: list[list[Array]]
+    ) -> None:
+        self.sample, self.sizes = sample, sizes
+        self.rows = np.concatenate([split.test for split in splits])
+        self.errors, self.losses = np.concatenate(tests, axis=2).swapaxes(0, 1)
+        first_split = np.zeros(len(sample.y), np.int64)
+        for index in reversed(range(len(splits))):
+            first_split[splits[index].test] = index
+        self.parts = first_split[self.rows]
+        self.units = self._units(self.rows)
+
+    def score(self, errors: Array) -> Score:
+        """The error rate or RMSE, from one error for each of `rows`."""
+        return self.sample.score(self.rows, errors)
+
+    def choose(self, allowed: Array, among: Array | slice = slice(None)) -> int:
+        """The smallest of the `allowed` candidates within a standard error of the best."""
+        rows = self.rows[among]
+        scores = {at: self.sample.score(rows, self.losses[at, among]) for at in allowed.tolist()}
+        best, units = min(scores.values(), key=lambda score: score.value), self._units(rows)
+
+        def is_enough(score: Score) -> bool:
+            chance = margin(score.influence - best.influence, units) / 2
+            return not score.value - best.value > max(chance, _TRIFLE * best.value)
+
+        enough = [at for at, score in scores.items() if is_enough(score)]
+        return min(enough, key=lambda at: (self.sizes[at], scores[at].value))
+
+    def honest(self, allowed: Array) -> Score:
+        """The error when each part of the rows is also hidden from the choice of the candidate."""
+        errors = np.empty(len(self.rows))
+        for part in np.unique(self.parts):
+            judged = self.parts == part
+            choice = self.choose(allowed, judged if judged.all() else ~judged)
+            errors[judged] = self.errors[choice, judged]
+        return self.score(errors)
+
+    def estimate(self, score: Score, apparent: float) -> Estimate:
+        """A score of these rows with its interval."""
+        ends = interval(score, self.units, CROSS_VALIDATION_STRETCH)
+        return Estimate(score.value, *ends, apparent)
+
+    def curve(self, candidates: Array, apparent: list[list[Array]]) -> SizeCurve:
+        """`apparent` is like `tests`, for the subsets that these candidates have on all rows."""
+        flattered = np.concatenate(apparent, axis=2)[:, 0]
+        points = [
+            self.estimate(self.score(self.errors[at]), self.score(own).value)
+            for at, own in zip(candidates, flattered, strict=True)
+        ]
+        columns = np.array([(one.value, one.low, one.high, one.apparent) for one in points]).T
+        return SizeCurve(self.sizes[candidates], *columns)
+
+    def _units(self, rows: Array) -> Array:
+        return independent_units(self.sample.plan.subset(np.unique(rows)))
