@@ -22,6 +22,8 @@ def _own_settings(name):
             return {"families": ["linear"]}
         case "DecisionRule":
             return {"estimator": sevenfold.LinearDiscriminantAnalysis()}
+        case "FeatureSelector":
+            return {"estimator": sevenfold.Ridge(), "max_features": 3, "cv": 2, "outer_cv": 2}
         case "FusionClassifier":
             members = "LinearDiscriminantAnalysis", "DecisionTreeClassifier"
             return {"estimators": [(member, small(member)) for member in members]}
