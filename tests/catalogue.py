@@ -45,7 +45,7 @@ def small(name):
 def fitted(name):
     """The fitted estimator and some rows that it has not seen."""
     estimator = small(name)
-    if is_classifier(estimator):
+    if is_classifier(estimator) or name == "FoleySammon":
         X, codes = blobs(72)
         y = np.array(["ant", "bee", "wasp"])[codes]
     else:
