@@ -14,6 +14,7 @@ _NAMES_BY_PACKAGE = {
     "bayes": """DecisionRule DensityClassifier LinearDiscriminantAnalysis NearestCentroid
         QuadraticDiscriminantAnalysis""",
     "cluster": "GaussianMixture KMeans",
+    "features": "PCA FeatureSelector FoleySammon",
     "fusion": "FusionClassifier FusionRegressor",
     "kernel_ridge": "KernelRidge KernelRidgeClassifier",
     "linear": """LinearRegression LogisticRegression Perceptron Ridge RobustRegression
