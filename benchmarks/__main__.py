@@ -8,8 +8,6 @@ import subprocess
 import sys
 from importlib import import_module
 
-from benchmarks.kernel_cache import use_cache_of_these_sources
-
 ON_REAL_TABLES = ("accuracy", "extrapolation", "false_alarms")
 SELF_CONTAINED = ("honesty", "commands", "reading", "races", "fashion")
 
@@ -23,7 +21,6 @@ def run_all(folder=None):
 
 
 def main(name="", *arguments):
-    use_cache_of_these_sources()
     if name == "all":
         run_all(*arguments)
     elif name in ON_REAL_TABLES + SELF_CONTAINED:

@@ -6,7 +6,6 @@ import sys
 import tempfile
 from pathlib import Path
 
-from benchmarks.kernel_cache import ROOT
 from benchmarks.printing import print_table
 
 SMALL_ROWS = 700
@@ -54,7 +53,7 @@ def measure(job, target, arguments, folder, repeats=1):
 def rows(folder):
     write_table(folder / "small.csv", SMALL_ROWS)
     write_table(folder / "long.csv", LONG_ROWS)
-    example = ["fit", ROOT / "examples" / "penguins.csv", "--target", "species"]
+    example = ["fit", Path(__file__).parents[1] / "examples/penguins.csv", "--target", "species"]
     fit = ["fit", "small.csv", "--target", "y", "--out", "model", "--force"]
     predict = ["predict", "model", "--out", "answers.csv", "--force"]
     yield measure("`--help`", "0.5", ["--help"], folder, repeats=5)

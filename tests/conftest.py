@@ -4,9 +4,6 @@ from pathlib import Path
 import pytest
 from hypothesis import HealthCheck, settings
 
-from benchmarks.kernel_cache import use_cache_of_these_sources
-
-use_cache_of_these_sources()
 os.environ.setdefault("SCIPY_ARRAY_API", "1")
 
 settings.register_profile(

@@ -19,8 +19,9 @@ from sevenfold.core.types import Array
 _ROWS_TO_TEST = 1_500
 _ROWS_TO_SHUFFLE = 500
 _MOST_COLUMNS = 60
-_MOST_TRAINING_ROWS = 50_000
+_LONG = 20_000
 _SHARES_OF_ROWS = (1 / 8, 1 / 4, 1 / 2)
+_SHARES_OF_A_LONG_TABLE = (1 / 64, 1 / 16, 1 / 4)
 _FEWEST_TRAINING_ROWS = 12
 
 
@@ -43,7 +44,7 @@ class Probe:
 
         def losses_of(split: Split) -> Array:
             rng = np.random.default_rng(split.test[0])
-            model = self._refit(rng.permutation(split.train)[:_MOST_TRAINING_ROWS])
+            model = self._refit(rng.permutation(split.train)[:_LONG])
             rows = rng.permutation(split.test)[: _ROWS_TO_SHUFFLE // len(self.splits)]
             rows = np.tile(rows, repeats)
             intact, donors = sample.matrix[rows], sample.matrix[rng.choice(split.train, len(rows))]
@@ -64,7 +65,8 @@ class Probe:
         study, goal = self.study, self.study.ensemble.goal
         n_rows = round(np.mean([len(split.train) for split in self.splits]))
         fewest = max(_FEWEST_TRAINING_ROWS, 3 * study.sample.n_outputs)
-        shares = [share for share in _SHARES_OF_ROWS if share * n_rows >= fewest]
+        wanted = _SHARES_OF_ROWS if n_rows < _LONG else _SHARES_OF_A_LONG_TABLE
+        shares = [share for share in wanted if share * n_rows >= fewest]
         if len(shares) < 2:
             return None
         tested = np.concatenate([split.test for split in self.splits])

@@ -1,7 +1,10 @@
 """The one place that holds Numba's settings."""
 
+import hashlib
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from functools import cache
+from pathlib import Path
 from typing import Any, TypeVar
 
 import numba
@@ -9,8 +12,27 @@ from numba.core import event
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
+_ROOT = Path(__file__).parents[1]
+_CALLED_FROM_EVERYWHERE = ("core", "optim")
+
+
+@cache
+def _fingerprint(package: Path) -> str:
+    """Changes with any source that the package's kernels may be built from."""
+    own = [path.read_bytes() for path in sorted(package.glob("*.py"))]
+    shared = [
+        path.read_bytes()
+        for name in _CALLED_FROM_EVERYWHERE
+        for path in sorted((_ROOT / name).glob("*.py"))
+    ]
+    with_kernels = [source for source in shared if b"core.jit" in source]
+    return hashlib.sha256(b"".join(own + with_kernels)).hexdigest()[:10]
+
 
 def _compile(function: Function, **options: Any) -> Function:
+    # Numba names its cache after the function and watches only that function's file, so after an
+    # upgrade it would go on running the old code of a callee from another file.
+    function.__qualname__ += f"_{_fingerprint(Path(function.__code__.co_filename).parent)}"
     # Kernels are never passed as arguments, so the C wrapper would only add compile time.
     options |= {"nogil": True, "error_model": "numpy", "no_cfunc_wrapper": True}
     try:

@@ -48,7 +48,9 @@ def boosting(size: Size) -> list[Family]:
         return [shallow]
     if size.rows >= _LONG:
         leaves = {"max_depth": 12, "max_leaf_nodes": 63, "min_samples_leaf": 20}
-        return [_boosted(size, "boosting", rounds=500, **leaves)]
+        # Each tree needs only so many rows to find its splits.
+        subsample = float(np.clip(200_000 / size.rows, 0.3, 0.7))
+        return [_boosted(size, "boosting", rounds=450, subsample=subsample, **leaves)]
     rounds = np.clip(size.rows / 8, 150, 600) / max(1, size.classes / 2) ** 0.4
     deep = _boosted(size, "boosting, deep", rounds=rounds, max_depth=6 + (size.rows > 5_000))
     return [deep] if size.effort < 1 or size.classes > 4 else [shallow, deep]
