@@ -54,6 +54,10 @@ Json = Annotated[bool, Option("--json", help="Print the result as JSON and nothi
 Seed = Annotated[
     int, Option("--seed", metavar="N", min=0, max=2**32 - 1, help="One seed gives one result.")
 ]
+Scheduler = Annotated[
+    str | None,
+    Option("--scheduler", metavar="ADDRESS", help="Spread the work over this Dask cluster."),
+]
 Jobs = Annotated[
     int | None, Option("--jobs", "-j", metavar="N", help="Cores to use. [default: all]")
 ]
