@@ -8,6 +8,7 @@ from pathlib import Path
 
 from benchmarks.printing import print_table
 
+EXAMPLE = Path(__file__).parents[1] / "examples" / "penguins.csv"
 SMALL_ROWS = 700
 LONG_ROWS = 500_000
 
