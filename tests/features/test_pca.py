@@ -10,7 +10,16 @@ from sklearn import decomposition
 from sevenfold.core.errors import InputError
 from sevenfold.features import PCA
 
-ATTRIBUTES = ["components_", "explained_variance_", "explained_variance_ratio_", "singular_values_", "mean_", "noise_variance_", "n_components_", "n_samples_"]
+ATTRIBUTES = [
+    "components_",
+    "explained_variance_",
+    "explained_variance_ratio_",
+    "singular_values_",
+    "mean_",
+    "noise_variance_",
+    "n_components_",
+    "n_samples_",
+]
 
 
 def table(n_rows, n_features, rank=5, seed=0):

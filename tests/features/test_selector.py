@@ -26,7 +26,7 @@ JOINT = ["pairs", "exhaustive", "random", "reinforced", "backward", "genetic"]
 
 
 def hidden_pair(n_rows=200, n_features=12, seed=0):
-    """Columns 3 and 7 share much noise, and their difference tells the class. 0 and 1 help a bit."""
+    """Columns 0 and 1 help a little. The difference between 3 and 7 helps much."""
     rng = np.random.default_rng(seed)
     X, y = rng.normal(size=(n_rows, n_features)), np.arange(n_rows) % 2
     X[:, :2] += 0.8 * y[:, None]
@@ -59,9 +59,9 @@ def test_updating_equals_refitting(estimator, scoring, n_features):
         count_errors=scoring == "accuracy",
     )
     refitter = Refitter(lambda _: clone(estimator), sample, starts)
-    refitted = refitter.criterion(splits, scoring and get_scorer(scoring))
     subsets = np.array([[0, 1, 2], [0, 1, 3], [0, 4, 3], [4, 1, 3], [4, 1, 3], [0, 1, 2]])
-    assert_allclose(updated(subsets), refitted(subsets) + (scoring == "accuracy"), rtol=1e-6)
+    with refitter.criterion(splits, scoring and get_scorer(scoring)) as refitted:
+        assert_allclose(updated(subsets), refitted(subsets) + (scoring == "accuracy"), rtol=1e-6)
 
 
 def test_other_settings_are_refitted():
@@ -137,7 +137,7 @@ def test_every_method_gives_distinct_columns_of_every_size(method, n_columns, da
         return np.array([costs[np.ix_(subset, subset)].sum() for subset in subsets])
 
     search = Search(losses, n_columns, range(1, largest + 1), rng, n_draws=20)
-    subsets = search.run(method)
+    subsets = search.run(method).found
     assert [len(set(subset)) for subset in subsets.values()] == list(range(1, largest + 1))
     optimum = losses(list(combinations(range(n_columns), largest))).min()
     reached = losses([subsets[largest]])[0]

@@ -9,6 +9,7 @@ from sklearn.utils import check_array
 
 from sevenfold.core.errors import InputError
 from sevenfold.core.moments import ClassMoments, Form, class_moments, rescaled
+from sevenfold.core.partitions import is_partitioned, partition_moments
 from sevenfold.core.state import require_array
 from sevenfold.core.threads import thread_budget
 from sevenfold.core.types import Array, Seed
@@ -112,7 +113,15 @@ class PCA(LinearProjection):
         self.n_jobs = n_jobs
 
     def fit(self, X: Any, y: Any = None) -> Self:
-        """Find the components of the rows `X`; `y` is ignored."""
+        """Find the components of the rows `X`; `y` is ignored.
+
+        A Dask DataFrame or array is summed up partition by partition, and solved exactly.
+        """
+        if is_partitioned(X):
+            moments = partition_moments(self, X, None, "pooled")[1]
+            with thread_budget(self.n_jobs):
+                self._solve(moments, self._count(min(moments.n_rows, self.n_features_in_)))
+            return self._keep(moments)
         with thread_budget(self.n_jobs):
             X = fit_features(self, X)
             count = self._count(min(X.shape))
@@ -125,9 +134,7 @@ class PCA(LinearProjection):
             else:
                 moments = _moments(X, "pooled")
                 self._solve(moments, count)
-        # The scatter of a wide table is the table itself, which a model should not carry along.
-        self.moments_ = moments if moments.scatters and len(X) > X.shape[1] else None
-        return self
+        return self._keep(moments)
 
     def partial_fit(self, X: Any, y: Any = None) -> Self:
         """Add a chunk of rows. The model is the one that an exact `fit` gives on all so far."""
@@ -209,6 +216,12 @@ class PCA(LinearProjection):
         super().check_state()
         require_array(self.scale_, "scale_", np.float64, self.n_features_in_)
         require_array(self.explained_variance_, "a variance", np.float64, len(self.components_))
+
+    def _keep(self, moments: ClassMoments) -> Self:
+        # The scatter of a wide table is the table itself, which a model should not carry along.
+        is_tall = moments.n_rows > self.n_features_in_
+        self.moments_: ClassMoments | None = moments if moments.scatters and is_tall else None
+        return self
 
     def _count(self, most: int) -> int:
         """How many components have to be computed, after checking the parameters."""

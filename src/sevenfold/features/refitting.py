@@ -1,6 +1,7 @@
 """Judging subsets of columns with any estimator, by fitting it again for each."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import Any
 
@@ -8,8 +9,9 @@ import numpy as np
 
 from sevenfold.assess.resampling import Sample
 from sevenfold.core.folds import Split
-from sevenfold.core.threads import map_threads
 from sevenfold.core.types import Array
+from sevenfold.core.workers import spreading
+from sevenfold.features.searches import Criterion
 
 
 @dataclass(frozen=True)
@@ -23,7 +25,7 @@ class Refitter:
     sample: Sample
     starts: Array
 
-    def columns(self, subset: Sequence[int] | Array) -> Array:
+    def columns(self, subset: Array) -> Array:
         """The sample's columns for these choices, in the sample's order."""
         chosen = np.zeros(len(self.starts) - 1, bool)
         chosen[subset] = True
@@ -41,8 +43,12 @@ class Refitter:
         smooth = self._smooth(model, X, split.test) if hasattr(model, "predict_proba") else errors
         return np.array([errors, smooth])
 
-    def criterion(self, splits: list[Split], scorer: Any = None) -> Callable[[Array], Array]:
-        """Gives each subset's mean over the splits of the smooth loss, or of minus the score."""
+    @contextmanager
+    def criterion(self, splits: list[Split], scorer: Any = None) -> Iterator[Criterion]:
+        """Gives each subset's mean over the splits of the smooth loss, or of minus the score.
+
+        The subsets are shared out among threads, or among the workers of an active cluster.
+        """
 
         def loss(subset: Array, split: Split) -> float:
             model, X = self.fit(subset, split.train), self._cells(split.test, self.columns(subset))
@@ -50,22 +56,20 @@ class Refitter:
                 return -scorer(model, X, self.sample.y[split.test])
             return float(self._smooth(model, X, split.test).mean())
 
+        def attempt(subset: Array) -> float | ValueError:
+            try:
+                return sum(loss(subset, split) for split in splits) / len(splits)
+            except ValueError as error:  # some estimators refuse a constant or redundant column
+                return error
+
         def losses(subsets: Array) -> Array:
-            failures = []
+            found = crew.map(subsets)
+            if all(isinstance(one, ValueError) for one in found):
+                raise found[0]
+            return np.array([np.inf if isinstance(one, ValueError) else one for one in found])
 
-            def of_subset(subset: Array) -> float:
-                try:
-                    return sum(loss(subset, split) for split in splits) / len(splits)
-                except (ValueError, np.linalg.LinAlgError) as error:  # as on a constant column
-                    failures.append(error)
-                    return np.inf
-
-            found = map_threads(of_subset, subsets, None)
-            if len(failures) == len(subsets):
-                raise failures[0]
-            return np.array(found)
-
-        return losses
+        with spreading(attempt) as crew:
+            yield losses
 
     def _cells(self, rows: Array, columns: Array) -> Array:
         return self.sample.X[rows[:, None], columns]

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Callable, Iterator
 from itertools import chain, combinations
+from typing import Self
 
 import numpy as np
 
@@ -50,13 +51,18 @@ class Search:
         self.losses: dict[int, float] = {}
         self.n_evaluations = 0
 
-    def run(self, method: str) -> dict[int, Array]:
-        """The best subset found of each size, up to the largest asked for."""
+    def run(self, method: str) -> Self:
+        """Search by one of `METHODS`."""
         default = _SHORTLIST if method in ("pairs", "backward") else len(self.pool)
         room = max(self.n_candidates or default, self.sizes[-1])
         if room < len(self.pool):
             self.pool = self.ranking()[:room]
         getattr(self, f"_{method}")()
+        return self
+
+    @property
+    def found(self) -> dict[int, Array]:
+        """The best subset of each size, up to the largest asked for."""
         return {size: self.subsets[size] for size in sorted(self.losses) if size <= self.sizes[-1]}
 
     def ranking(self) -> Array:

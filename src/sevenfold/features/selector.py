@@ -1,5 +1,6 @@
 """`FeatureSelector`: the search for a subset of columns, around any estimator."""
 
+from contextlib import AbstractContextManager, nullcontext
 from numbers import Integral
 from typing import Any, Self
 
@@ -142,7 +143,7 @@ class FeatureSelector(SelectorMixin, MetaEstimatorMixin, BaseEstimator):
             sizes = range(largest if outer_cv is None else 1, largest + 1)
             refitter = Refitter(lambda _: clone(self.estimator), sample, np.arange(X.shape[1] + 1))
             search = self._search(refitter, rows, sizes, rng)
-            self.subsets_ = search.run(self.method)
+            self.subsets_ = search.found
             self.losses_ = {size: search.losses[size] for size in self.subsets_}
             self.n_evaluations_, self.n_features_ = search.n_evaluations, largest
             self.estimate_: Any = None
@@ -198,11 +199,15 @@ class FeatureSelector(SelectorMixin, MetaEstimatorMixin, BaseEstimator):
     def _search(
         self, refitter: Refitter, rows: Array, sizes: range, rng: np.random.Generator
     ) -> Search:
-        criterion = self._criterion(refitter, _splits(self.cv, refitter.sample, rows, rng))
         limits: Any = {"n_candidates": self.n_candidates, "n_draws": self.n_draws}
-        return Search(criterion, len(refitter.starts) - 1, sizes, rng, **limits)
+        with self._criterion(refitter, _splits(self.cv, refitter.sample, rows, rng)) as criterion:
+            return Search(criterion, len(refitter.starts) - 1, sizes, rng, **limits).run(
+                self.method
+            )
 
-    def _criterion(self, refitter: Refitter, splits: list[Split]) -> Criterion:
+    def _criterion(
+        self, refitter: Refitter, splits: list[Split]
+    ) -> AbstractContextManager[Criterion]:
         rule = rule_of(self.estimator, self.scoring)
         if rule is None:
             scorer = None if self.scoring is None else check_scoring(self.estimator, self.scoring)
@@ -216,8 +221,8 @@ class FeatureSelector(SelectorMixin, MetaEstimatorMixin, BaseEstimator):
             count_errors=self.scoring == "accuracy",
         )
         if self.scoring == "accuracy":  # minus the score, as for any other estimator
-            return lambda subsets: criterion(subsets) - 1
-        return criterion
+            return nullcontext(lambda subsets: criterion(subsets) - 1)
+        return nullcontext(criterion)
 
     def _validate(
         self, refitter: Refitter, splits: list[Split], sizes: range, rng: np.random.Generator
@@ -226,7 +231,7 @@ class FeatureSelector(SelectorMixin, MetaEstimatorMixin, BaseEstimator):
 
         def search(at: int) -> dict[int, Array]:
             own_rng = np.random.default_rng(seeds[at])
-            return self._search(refitter, splits[at].train, sizes, own_rng).run(self.method)
+            return self._search(refitter, splits[at].train, sizes, own_rng).found
 
         def tests(by_split: list[dict[int, Array]]) -> list[list[Array]]:
             def of_split(at: int) -> list[Array]:

@@ -1,6 +1,6 @@
-"""How many columns are enough, and the error to expect, from searches repeated without each fold."""
+"""How many columns are enough, and the error to expect, when the search is validated too."""
 
-from dataclasses import dataclass
+from dataclasses import astuple, dataclass
 
 import numpy as np
 
@@ -84,15 +84,13 @@ class HeldOut:
         ends = interval(score, self.units, CROSS_VALIDATION_STRETCH)
         return Estimate(score.value, *ends, apparent)
 
-    def curve(self, candidates: Array, apparent: list[list[Array]]) -> SizeCurve:
+    def curve(self, candidates: Array, apparent: list[list[Array]] | None) -> SizeCurve:
         """`apparent` is like `tests`, for the subsets that these candidates have on all rows."""
-        flattered = np.concatenate(apparent, axis=2)[:, 0]
-        points = [
-            self.estimate(self.score(self.errors[at]), self.score(own).value)
-            for at, own in zip(candidates, flattered, strict=True)
-        ]
-        columns = np.array([(one.value, one.low, one.high, one.apparent) for one in points]).T
-        return SizeCurve(self.sizes[candidates], *columns)
+        points = [self.estimate(self.score(self.errors[at]), np.nan) for at in candidates]
+        errors, low, high, flattered = np.array([astuple(point) for point in points]).T.copy()
+        if apparent is not None:
+            flattered[:] = [self.score(own).value for own in np.concatenate(apparent, axis=2)[:, 0]]
+        return SizeCurve(self.sizes[candidates], errors, low, high, flattered)
 
     def _units(self, rows: Array) -> Array:
         return independent_units(self.sample.plan.subset(np.unique(rows)))
