@@ -7,8 +7,10 @@ from sevenfold.auto.findings import Standing, Summary
 from sevenfold.auto.forecasting import History
 from sevenfold.auto.goal import Answers, ClassGoal, NumberGoal
 from sevenfold.auto.members import Member
+from sevenfold.auto.projecting import TableProjection
 from sevenfold.auto.recipe import ClassRecipe, NumberRecipe
 from sevenfold.auto.screening import ColumnUse
+from sevenfold.auto.selecting_model import SelectedModel
 from sevenfold.auto.tails import Tails
 from sevenfold.auto.unlabelled import TableFeatures
 from sevenfold.auto.views import InputView, TargetView
