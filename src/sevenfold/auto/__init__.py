@@ -30,7 +30,9 @@ RECORDS = (
     Member,
     NumberGoal,
     NumberRecipe,
+    SelectedModel,
     Standing,
+    TableProjection,
     Summary,
     TargetView,
 )
