@@ -14,6 +14,8 @@ from sevenfold import __version__
 from sevenfold.cli.evaluate import evaluate
 from sevenfold.cli.fit import fit
 from sevenfold.cli.predict import predict
+from sevenfold.cli.project import project
+from sevenfold.cli.select import select
 from sevenfold.cli.show import show
 from sevenfold.cli.stages import stages
 from sevenfold.core.errors import InputError
