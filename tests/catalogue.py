@@ -45,6 +45,10 @@ def small(name):
 def fitted(name):
     """The fitted estimator and some rows that it has not seen."""
     estimator = small(name)
+    if name.endswith("Recommender"):
+        pairs, ratings, features = rated_pairs()
+        described = {"item_features": features} if name == "ContentRecommender" else {}
+        return estimator.fit(pairs[12:], ratings[12:], **described), pairs[:12]
     if is_classifier(estimator) or name == "FoleySammon":
         X, codes = blobs(72)
         y = np.array(["ant", "bee", "wasp"])[codes]
