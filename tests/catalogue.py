@@ -42,6 +42,14 @@ def small(name):
     return estimator.set_params(**shared | _own_settings(name))
 
 
+def rated_pairs():
+    """Half of the ratings of 12 items by 16 users, and the two features that decide them."""
+    rng = np.random.default_rng(0)
+    tastes, features = rng.normal(size=(16, 2)), rng.normal(size=(12, 2))
+    pairs = rng.permutation(np.argwhere(rng.random((16, 12)) < 0.5))
+    return pairs, (tastes @ features.T)[tuple(pairs.T)], features
+
+
 def fitted(name):
     """The fitted estimator and some rows that it has not seen."""
     estimator = small(name)
