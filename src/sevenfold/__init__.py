@@ -23,6 +23,7 @@ _NAMES_BY_PACKAGE = {
     "neural": """Autoencoder LVQClassifier MLPClassifier MLPRegressor RBFClassifier RBFRegressor
         linear_to_network tree_to_network""",
     "optim": "genetic_search levenberg_marquardt random_search",
+    "recommend": "CollaborativeRecommender ContentRecommender",
     "store": "load save",
     "svm": "SVC SVR LinearSVC",
     "tables": "read_table",
