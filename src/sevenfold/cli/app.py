@@ -15,6 +15,7 @@ from sevenfold.cli.evaluate import evaluate
 from sevenfold.cli.fit import fit
 from sevenfold.cli.predict import predict
 from sevenfold.cli.project import project
+from sevenfold.cli.recommend import recommend
 from sevenfold.cli.select import select
 from sevenfold.cli.show import show
 from sevenfold.cli.stages import stages
