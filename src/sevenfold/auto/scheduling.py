@@ -39,4 +39,6 @@ def _fold_count(size: Size, n_units: int) -> int:
     """On a short table each row withheld makes the model worse, so the folds are smaller."""
     if size.effort < 1:
         return 4
-    return 8 if n_units <= 60 else 6 if n_units <= 150 else 5
+    if n_units <= _MOST_NESTED_UNITS:  # here the cost grows as the square of the folds
+        return 8 if n_units <= 60 else 6 if n_units <= 150 else 5
+    return 7 if size.rows <= 1_200 * size.effort else 5

@@ -17,6 +17,7 @@ class Size:
 
     rows: int
     features: int
+    has_categories: bool
     classes: int
     skewed_target: bool
     effort: float
@@ -25,7 +26,9 @@ class Size:
     def of(cls, prepared: Prepared, effort: str) -> Self:
         classes = 0 if prepared.classes is None else len(prepared.classes)
         skewed = not classes and prepared.history is None and _skewness(prepared.y) > _LONG_TAIL
-        return cls(len(prepared.y), prepared.matrix.shape[1], classes, skewed, EFFORTS[effort])
+        rows, features = prepared.matrix.shape
+        has_categories = bool(prepared.layout.categorical.any())
+        return cls(rows, features, has_categories, classes, skewed, EFFORTS[effort])
 
     @property
     def outputs(self) -> int:

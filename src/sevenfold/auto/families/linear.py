@@ -22,7 +22,9 @@ def penalised(size: Size) -> list[Family]:
     """It sees all features, in case many weak ones add up."""
     most_rows = _rows_for(size, 2e6)
     if size.classes:
-        strengths = (0.001, 0.01, 0.05, 0.25, 1.0, 10.0, 100.0)
+        # Weak penalties converge slowly, and with many weights they overfit anyway.
+        few_weights = size.features * size.classes < 400 * size.effort
+        strengths = [0.001, 0.01, 0.05, 0.25, 1.0] + [10.0, 100.0] * few_weights
         grid = grid_of(C=strengths if size.rows * size.classes < 30_000 else strengths[1:6:2])
         return [
             Family("linear", LogisticRegression(), grid, "C", Sight(), most_rows, size.features)

@@ -1,5 +1,6 @@
-"""Families of trees. They take gaps and categories as they are."""
+"""Families of trees, which can take gaps and categories as they are."""
 
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -43,9 +44,11 @@ def forest(size: Size) -> list[Family]:
 
 def boosting(size: Size) -> list[Family]:
     """Shallow trees for nearly additive effects; deep ones where the rows allow interactions."""
+    # Splits into two sets of levels overfit a category with many; one level at a time does not.
+    by_level = Sight(unskew=False) if size.has_categories else _RAW
     shallow = _boosted(size, "boosting", max_depth=3, rounds=200 if size.rows < _SHORT else 300)
     if size.rows < _SHORT and size.effort <= 1:
-        return [shallow]
+        return [replace(shallow, sight=by_level)]
     if size.rows >= _LONG:
         leaves = {"max_depth": 12, "max_leaf_nodes": 63, "min_samples_leaf": 20}
         # Each tree needs only so many rows to find its splits.
@@ -53,6 +56,7 @@ def boosting(size: Size) -> list[Family]:
         return [_boosted(size, "boosting", rounds=450, subsample=subsample, **leaves)]
     rounds = np.clip(size.rows / 8, 150, 600) / max(1, size.classes / 2) ** 0.4
     deep = _boosted(size, "boosting, deep", rounds=rounds, max_depth=6 + (size.rows > 5_000))
+    deep = replace(deep, sight=by_level)
     return [deep] if size.effort < 1 or size.classes > 4 else [shallow, deep]
 
 
