@@ -18,13 +18,17 @@ def diagnose(study: Study, labels: Callable[[Answers], Array]) -> Diagnostics:
     ledger = study.ledger
     rows = enough_rows(np.arange(len(study.truth)), ledger.outputs)
     answers = answers_of_each(ledger.outputs[..., rows], study.truth[rows], study.ensemble.goal)
-    probe = Probe(study)
+    probe, stop = Probe(study), study.search.stop
+    with stop.on_ctrl_c():
+        importance = probe.importance()
+        in_a_hurry = stop.interrupted or bool(study.search.unfinished)
+        learning = None if in_a_hurry else probe.learning_curve()
     return Diagnostics(
         out_of_fold=_out_of_fold(study, labels),
         curves=_complexity_curves(study, answers, rows),
-        importance=probe.importance(),
+        importance=importance,
         importance_loss="rmse" if study.prepared.classes is None else "log_loss",
-        learning=probe.learning_curve(),
+        learning=learning,
         selection=_selection_curves(study, answers, rows),
     )
 

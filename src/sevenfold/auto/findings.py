@@ -103,7 +103,8 @@ class Diagnostics:
 
     `importance` maps the user's column names, most important first, to the rise in the held-out
     loss named `importance_loss` when the column is shuffled. `learning` and `selection` are as
-    `learning_curve` and `selection_curves` return them, or None where the rows are too few.
+    `learning_curve` and `selection_curves` return them, or None where the rows are too few;
+    a search that was cut short has no learning curve either.
     """
 
     out_of_fold: OutOfFold
