@@ -8,7 +8,9 @@ from sklearn.base import BaseEstimator
 
 import sevenfold
 
-PACKAGES = sorted(f"sevenfold.{name}" for name in {*sevenfold.PACKAGE_OF.values(), "core", "optim"})
+PACKAGES = sorted(
+    f"sevenfold.{name}" for name in {*sevenfold.PACKAGE_OF.values(), "core", "deep", "optim"}
+)
 
 
 def records_of(package: str) -> tuple[type, ...]:
