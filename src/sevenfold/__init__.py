@@ -33,7 +33,7 @@ _NAMES_BY_PACKAGE = {
 PACKAGE_OF = {
     name: package for package, names in _NAMES_BY_PACKAGE.items() for name in names.split()
 }
-_SUBMODULES = ("theory",)
+_SUBMODULES = ("deep", "theory")
 __all__ = sorted([*PACKAGE_OF, *_SUBMODULES])
 
 
