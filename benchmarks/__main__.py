@@ -9,7 +9,7 @@ import sys
 from importlib import import_module
 
 ON_REAL_TABLES = ("accuracy", "extrapolation", "false_alarms")
-SELF_CONTAINED = ("honesty", "commands", "reading", "races", "fashion")
+SELF_CONTAINED = ("honesty", "commands", "reading", "races", "fashion", "deep")
 
 
 def run_all(folder=None):
