@@ -54,6 +54,7 @@ class LeastSquares:
             products -= shift[:, None] * products[-1]
             means = means + shift[:-1]
         self.x_mean, self.y_mean = means[:n_features], means[n_features:]
+        self.scatter = products[:-1, :-1]
         self.products = products[:n_features, :n_features]
         self.right_side = products[:n_features, n_features:-1]
         self.target_squares = products.diagonal()[n_features:-1]

@@ -9,6 +9,7 @@ from sklearn.preprocessing import PolynomialFeatures
 from sklearn.utils.metaestimators import available_if
 
 from sevenfold.core.errors import InputError
+from sevenfold.core.partitions import first_rows, is_partitioned, reduce_partitions
 from sevenfold.core.paths import PathEstimator, refit_path
 from sevenfold.core.threads import serial
 from sevenfold.core.types import Array, Grid, Seed
@@ -28,6 +29,7 @@ from sevenfold.linear.base import (
     stacked,
     warn_unconverged,
 )
+from sevenfold.linear.condensed import Condensed
 from sevenfold.linear.least_squares import LeastSquares
 from sevenfold.linear.objectives import SquaredLoss
 from sevenfold.linear.sparse import solve_sparse
@@ -36,10 +38,15 @@ from sevenfold.linear.training import DESCENT_SOLVERS, Descent, total_curve
 # scikit-learn's names are accepted, since all of its solvers aim at the same solution.
 _EXACT = ("auto", "exact", "cholesky", "svd", "lsqr", "sparse_cg", "sag", "saga", "lbfgs")
 _MOST_POLYNOMIAL_ENTRIES = 2**29
+_MOST_TERMS_KEPT = 100  # beyond this, their products would dwarf the rest of a saved model
+
+
+def _is_exact(model: "_LeastSquaresRegressor") -> bool:
+    return model.solver in _EXACT
 
 
 def _has_closed_form(model: "_LeastSquaresRegressor") -> bool:
-    return model.solver in _EXACT and model._penalty()[1] == 0 and not model.positive
+    return _is_exact(model) and model._penalty()[1] == 0 and not model.positive
 
 
 class _LeastSquaresRegressor(MultiOutputMixin, RegressorMixin, PathEstimator):
@@ -57,21 +64,34 @@ class _LeastSquaresRegressor(MultiOutputMixin, RegressorMixin, PathEstimator):
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
         """Fit to one target, or to several given as columns."""
-        alpha, l1_ratio = self._penalty()
-        problem, is_flat = self._problem(X, y, sample_weight, [alpha])
-        self.n_iter_ = 1
+        alpha = self._penalty()[0]
         self.__dict__.pop("cost_curve_", None)
+        if is_partitioned(X) and is_partitioned(y) and _is_exact(self):
+            self._begin(first_rows(X), [alpha])
+            moments = reduce_partitions(self._condense, Condensed.merged, X, y, sample_weight)
+            return self._adopt(moments, y.ndim == 1)
+        problem, is_flat = self._problem(X, y, sample_weight, [alpha])
+        is_kept = not problem.is_wide and problem.X.shape[1] <= _MOST_TERMS_KEPT
+        self.moments_ = Condensed.of_problem(problem) if is_kept else None
         if self.solver in DESCENT_SOLVERS:
-            coef, intercept = self._descend(problem, alpha)
-        else:
-            if l1_ratio > 0 and alpha > 0:
-                coef = self._sparse_path(problem, [alpha])[0]
-            else:
-                coef = problem.solve_positive(alpha) if self.positive else problem.solve(alpha)
-            intercept = problem.intercept(coef)
-        self.coef_: Array = coef[0] if is_flat else coef
-        self.intercept_: Any = intercept[0] if is_flat else intercept
-        return self
+            return self._keep(*self._descend(problem, alpha), is_flat)
+        coef = self._solve(problem)
+        return self._keep(coef, problem.intercept(coef), is_flat)
+
+    @available_if(_is_exact)
+    def partial_fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
+        """Add a chunk of rows. The model is the one that `fit` gives on all chunks so far."""
+        if is_first := not hasattr(self, "coef_"):
+            self._begin(X, [self._penalty()[0]])
+        moments = self._condense(X, y, sample_weight)
+        if is_first:
+            return self._adopt(moments, np.asarray(y).ndim == 1)
+        if self.moments_ is None:
+            raise InputError("This fit kept no moments to add to; use partial_fit for every chunk")
+        if len(moments.anchor) != len(self.moments_.anchor):
+            raise InputError("y or degree differs in its number of columns from the earlier chunks")
+        self._check_parameters([self._penalty()[0]])
+        return self._adopt(self.moments_.merged(moments), self.coef_.ndim == 1)
 
     def predict(self, X: Any) -> Array:
         """The fitted value of each row."""
@@ -109,6 +129,38 @@ class _LeastSquaresRegressor(MultiOutputMixin, RegressorMixin, PathEstimator):
         self, X: Any, y: Any, sample_weight: Any, alphas: Sequence[float]
     ) -> tuple[LeastSquares, bool]:
         """The checked problem, and whether the target is a flat array."""
+        with serial():  # BLAS's threads would keep spinning on the cores that ours need next
+            X = self._begin(X, alphas)
+            y = numeric_target(y, len(X), multi_output=True)
+        Y, weights = y.reshape(len(y), -1), row_weights(sample_weight, len(X))
+        problem = LeastSquares(self._terms(X), Y, weights, self.fit_intercept, self.n_jobs)
+        return problem, y.ndim == 1
+
+    def _condense(self, X: Any, y: Any, sample_weight: Any) -> Condensed:
+        with serial():
+            X = predict_features(self, X)
+            Y = numeric_target(y, len(X), multi_output=True).reshape(len(X), -1)
+            weights = row_weights(sample_weight, len(X))
+            return Condensed.of_rows(self._terms(X), Y, weights, self.fit_intercept)
+
+    def _adopt(self, moments: Condensed, is_flat: bool) -> Self:
+        coef = self._solve(moments.problem())
+        self.moments_ = moments
+        return self._keep(coef, moments.intercept(coef), is_flat)
+
+    def _solve(self, problem: LeastSquares) -> Array:
+        alpha, l1_ratio = self._penalty()
+        self.n_iter_ = 1
+        if l1_ratio > 0 and alpha > 0:
+            return self._sparse_path(problem, [alpha])[0]
+        return problem.solve_positive(alpha) if self.positive else problem.solve(alpha)
+
+    def _keep(self, coef: Array, intercept: Array, is_flat: bool) -> Self:
+        self.coef_: Array = coef[0] if is_flat else coef
+        self.intercept_: Any = intercept[0] if is_flat else intercept
+        return self
+
+    def _check_parameters(self, alphas: Sequence[float]) -> None:
         l1_ratio = self._penalty()[1]
         for alpha in alphas:
             check_number("alpha", alpha, at_least=0, at_most=1e300)
@@ -117,18 +169,17 @@ class _LeastSquaresRegressor(MultiOutputMixin, RegressorMixin, PathEstimator):
         check_choice("solver", self.solver, (*_EXACT, *DESCENT_SOLVERS))
         if (l1_ratio > 0) + bool(self.positive) + (self.solver in DESCENT_SOLVERS) > 1:
             raise InputError("Use only one of l1_ratio, positive and a gradient-descent solver")
-        with serial():  # BLAS's threads would keep spinning on the cores that ours need next
-            X = fit_features(self, X)
-            y = numeric_target(y, len(X), multi_output=True)
-        weights = row_weights(sample_weight, len(X))
+
+    def _begin(self, X: Any, alphas: Sequence[float]) -> Array:
+        """Check the parameters and the first rows, which settle the columns and `origin_`."""
+        self._check_parameters(alphas)
+        X = fit_features(self, X)
         self.origin_ = np.zeros(X.shape[1])
         if self.degree > 1 and self.fit_intercept and not any(alphas) and _has_closed_form(self):
             # Without a penalty the curve does not depend on the origin, but its rounding does.
             far = np.abs(X.mean(axis=0)) > 1e6 ** (1 / (self.degree - 1)) * X.std(axis=0)
             self.origin_[far] = X[:, far].mean(axis=0)
-        Y = y.reshape(len(y), -1)
-        problem = LeastSquares(self._terms(X), Y, weights, self.fit_intercept, self.n_jobs)
-        return problem, y.ndim == 1
+        return X
 
     def _terms(self, X: Array) -> Array:
         if self.degree == 1:
@@ -209,6 +260,8 @@ class LinearRegression(_LeastSquaresRegressor):
     origin_ : ndarray of shape (features,)
         The polynomial is in `X - origin_`. It is zero except for a column, such as a time stamp,
         that lies so far from zero that its powers could not be told apart.
+    moments_ : Condensed or None
+        What `partial_fit` adds to. `fit` keeps it for at most 100 terms, and fewer than rows.
     cost_curve_ : ndarray
         After descent only: half the mean squared error at the start and after each pass.
     n_iter_ : int
@@ -271,7 +324,7 @@ class Ridge(_LeastSquaresRegressor):
 
     Attributes
     ----------
-    coef_, intercept_, origin_, cost_curve_, n_iter_
+    coef_, intercept_, origin_, moments_, cost_curve_, n_iter_
         As for `LinearRegression`. The cost includes the penalty.
 
     Examples
