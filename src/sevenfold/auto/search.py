@@ -1,10 +1,13 @@
 """Run the families on the splits of the schedule, as far as merit, time and failures allow."""
 
+import warnings
 from collections.abc import Callable
 from dataclasses import replace
+from functools import partial
 from itertools import count, product
 
 import numpy as np
+from sklearn.exceptions import ConvergenceWarning
 
 from sevenfold.assess.intervals import independent_units
 from sevenfold.assess.ledger import Ledger, Schedule, compact
@@ -15,8 +18,10 @@ from sevenfold.auto.sample import Sample
 from sevenfold.auto.stopping import Stop
 from sevenfold.core.threads import Item, Result, map_threads
 from sevenfold.core.types import Array
+from sevenfold.core.workers import Crew, on_cluster, spreading
 
 Progress = Callable[[int, int, str], None]
+Task = tuple[Family, int]
 
 _FEWEST_ROWS_TO_RACE_ON = 300
 
@@ -26,6 +31,27 @@ def spread(work: Callable[[Item], Result], items: list[Item], schedule: Schedule
     if len(schedule.runs) == 1:
         return [work(item) for item in items]
     return map_threads(work, items, None)
+
+
+def _answer(sample: Sample, schedule: Schedule, task: Task) -> Array | str:
+    """The outputs of a family's variants in one run, or the cause of its failure."""
+    family, run = task
+    train, test = schedule.split(schedule.runs[run])
+    try:
+        outputs = Member.path(family, sample.take(train), sample.matrix[test])
+    except Exception as error:  # one family's trouble must not cost the others' work
+        return _cause(error)
+    return compact(outputs) if np.isfinite(outputs).all() else "its predictions are not finite"
+
+
+def _answer_elsewhere(sample: Sample, schedule: Schedule, task: Task) -> Array | str:
+    # The study's own filter does not reach another process.
+    with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
+        return _answer(sample, schedule, task)
+
+
+def _cause(error: Exception) -> str:
+    return " ".join(str(error).split()) or type(error).__name__
 
 
 class Search:
@@ -48,10 +74,12 @@ class Search:
         first_fold = self.schedule.split(self.schedule.runs[-1]).test
         racing = may_race and not self.schedule.nested and len(runs) > 1
         total = len(self.families) * len(runs)
-        if racing and len(first_fold) >= _FEWEST_ROWS_TO_RACE_ON:
-            self._run([runs.pop()], progress, 0, total)
-            self._narrow(len(runs), first_fold, goal)
-        self._run(runs, progress, total - len(self.families) * len(runs), total)
+        answer = partial(_answer_elsewhere if on_cluster() else _answer, self.sample, self.schedule)
+        with spreading(answer, threads_inside=len(runs) == 1) as crew:
+            if racing and len(first_fold) >= _FEWEST_ROWS_TO_RACE_ON:
+                self._run(crew, [runs.pop()], progress, 0, total)
+                self._narrow(len(runs), first_fold, goal)
+            self._run(crew, runs, progress, total - len(self.families) * len(runs), total)
 
     @property
     def complete(self) -> list[Family]:
@@ -70,21 +98,29 @@ class Search:
         return Ledger(self.schedule, outputs)
 
     def fail(self, family: Family, error: Exception) -> None:
-        self.failures.setdefault(family.name, " ".join(str(error).split()) or type(error).__name__)
+        self.failures.setdefault(family.name, _cause(error))
 
     @property
     def _standing(self) -> list[Family]:
         return [family for family in self.families if family.name not in self.failures]
 
-    def _run(self, runs: list[int], progress: Progress, done: int, total: int) -> None:
+    def _run(self, crew: Crew, runs: list[int], progress: Progress, done: int, total: int) -> None:
         steps = count(done + 1)
 
-        def work(task: tuple[Family, int]) -> None:
-            if self._is_wanted(task[0]):
-                self._answer(*task)
-            progress(next(steps), total, task[0].name)
+        def start(task: Task) -> bool:
+            if not (is_wanted := self._is_wanted(task[0])):
+                progress(next(steps), total, task[0].name)
+            return is_wanted
 
-        spread(work, list(product(self.families, runs)), self.schedule)
+        def finish(task: Task, answer: Array | str) -> None:
+            family, run = task
+            if isinstance(answer, str):
+                self.failures.setdefault(family.name, answer)
+            else:
+                self._outputs[family.name][run] = answer
+            progress(next(steps), total, family.name)
+
+        crew.each(product(self.families, runs), start, finish)
 
     def _is_wanted(self, family: Family) -> bool:
         if family.name in self.failures:
@@ -94,16 +130,6 @@ class Search:
         # Fitting the chosen members to all rows costs about one and a half runs.
         out_of_time = self.stop.due(share_for_search=n_runs / (n_runs + 1.5))
         return family.estimator is None or family is first or not out_of_time
-
-    def _answer(self, family: Family, run: int) -> None:
-        train, test = self.schedule.split(self.schedule.runs[run])
-        try:
-            outputs = Member.path(family, self.sample.take(train), self.sample.matrix[test])
-            if not np.isfinite(outputs).all():
-                raise FloatingPointError("its predictions are not finite")
-            self._outputs[family.name][run] = compact(outputs)
-        except Exception as error:  # one family's trouble must not cost the others' work
-            self.fail(family, error)
 
     def _narrow(self, run: int, rows: Array, goal: Goal) -> None:
         raced = [family for family in self._standing if run in self._outputs[family.name]]

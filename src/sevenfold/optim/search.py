@@ -1,6 +1,7 @@
 """What the searches without a gradient share: where they look, and how members are scored."""
 
 from collections.abc import Callable
+from contextlib import ExitStack
 from dataclasses import dataclass
 from typing import Any, NamedTuple, Self
 
@@ -10,6 +11,7 @@ from sevenfold.core.errors import InputError
 from sevenfold.core.threads import map_threads
 from sevenfold.core.types import Array
 from sevenfold.core.validation import check_number
+from sevenfold.core.workers import spreading
 from sevenfold.optim.pareto import pareto_front
 
 
@@ -100,13 +102,17 @@ def call_on_members(
 
 
 class Judge:
-    """Scores members and remembers the best, up to `capacity` of them for several criteria."""
+    """Scores members and remembers the best, up to `capacity` of them for several criteria.
+
+    A function that is not vectorised stays with its workers until `result` or a failure.
+    """
 
     def __init__(
         self, function: Callable[[Array], Any], vectorized: bool, n_jobs: int | None, capacity: int
     ) -> None:
-        self.function, self.vectorized, self.n_jobs = function, vectorized, n_jobs
-        self.capacity = capacity
+        self.values_of, self.capacity, self.held = function, capacity, ExitStack()
+        if not vectorized:
+            self.values_of = self.held.enter_context(spreading(function, n_jobs)).map
         self.known: dict[bytes, Array] = {}
         self.n_evaluations = 0
         self.history: list[float] = []
@@ -130,6 +136,7 @@ class Judge:
         return bool(asked) or (goal is not None and self.history[-1] <= goal)
 
     def result(self) -> SearchResult:
+        self.held.close()
         best = self.front_values[0]
         if best[0] == np.inf:
             raise InputError("The function was infinite or undefined for every member tried")
@@ -141,7 +148,9 @@ class Judge:
 
     def _evaluate(self, members: Array) -> Array:
         self.n_evaluations += len(members)
-        values = call_on_members(self.function, members, self.vectorized, self.n_jobs)
+        with self.held:
+            values = call_on_members(self.values_of, members, vectorized=True, n_jobs=1)
+            self.held = self.held.pop_all()
         values[np.isnan(values)] = np.inf
         return values
 
