@@ -110,8 +110,9 @@ def fit(
     decisions = {name: value for name, value in decisions.items() if value is not None}
 
     from sevenfold.cli import terminal
+    from sevenfold.core.workers import connected
 
-    with terminal.working("Reading the table") as advance:
+    with terminal.working("Reading the table") as advance, connected(scheduler):
         from sevenfold.auto import AutoClassifier, AutoRegressor
         from sevenfold.cli.outcome import out_of_fold_csv, print_fit, result_of
         from sevenfold.store.model_file import to_bytes
