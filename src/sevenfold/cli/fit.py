@@ -114,13 +114,15 @@ def fit(
 
     with terminal.working("Reading the table") as advance, connected(scheduler):
         from sevenfold.auto import AutoClassifier, AutoRegressor
+        from sevenfold.auto.streaming import TableStream
         from sevenfold.cli.outcome import out_of_fold_csv, print_fit, result_of
         from sevenfold.store.model_file import to_bytes
-        from sevenfold.tables import find_column, read_table
+        from sevenfold.tables import find_column
 
-        frame = read_table(
+        stream = TableStream(
             table, sheet=sheet, encoding=encoding, separator=separator, decimal=decimal, dates=dates
         )
+        frame = stream.read(seed, latest=lags is not None)
         y = frame[find_column(frame, target)]
         chosen_task, task_note = _choose_task(task, metric, bool(decisions), y)
         if "costs" in decisions:
