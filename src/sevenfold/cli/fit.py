@@ -146,6 +146,10 @@ def fit(
         )
         model.summary_ = replace(model.summary_, notes=[task_note, *model.summary_.notes])
 
+        from sevenfold.auto.completion import learn_from_all_rows
+
+        learn_from_all_rows(model, stream, lambda done, of: advance("All rows", done, of))
+
         advance("Writing the report", 0, None)
         from sevenfold.report.study import study_report
 
