@@ -4,15 +4,20 @@ from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
-from scipy.special import ndtri
+from scipy.special import ndtr, ndtri
 
+from sevenfold.auto.survey import mid_ranks
 from sevenfold.core.state import require, require_array, require_indices
 from sevenfold.core.types import Array
 
 _FEWEST_VALUES = 20
-# Upper quantiles, each with the standard error, times the root of the rows, of its skew estimate.
-_OUTER, _OUTER_ERROR = 0.9, 1.5
-_INNER = ((0.75, 4.0), (0.65, 9.0))
+_FEWEST_IF_STRICT = 50
+_LEAST_SKEW, _STRONG_SKEW = 0.2, 0.6
+# Upper quantiles, and what chance adds to a skew measured at each, times the root of the rows.
+_OUTER, _OUTER_CHANCE = 0.9, 3.75
+_INNER, _INNER_CHANCE = 0.75, 10.0
+_MOST_TIES = 0.05
+_MISFIT, _MISFIT_CHANCE = 0.06, 0.8
 
 
 @dataclass(frozen=True)
@@ -28,18 +33,16 @@ class Tails:
     knee: Array
 
     @classmethod
-    def learn(cls, matrix: Array, features: Array, least_skew: float) -> Self:
-        """Bend those of `features` that resemble a log-normal of sigma `least_skew` or more."""
-        bends = [(at, *bend) for at in features if (bend := _bend(matrix[:, at], least_skew))]
+    def learn(cls, matrix: Array, features: Array, *, strict: bool = False) -> Self:
+        """Bend the skewed ones of `features`; if `strict`, only those close to a log-normal."""
+        bends = [(at, *bend) for at in features if (bend := _bend(matrix[:, at], strict))]
         bent, median, rate, knee = np.array(bends, np.float64).reshape(-1, 4).T.copy()
         return cls(bent.astype(np.int64), median, rate, knee)
 
     def shorten(self, matrix: Array) -> None:
         """Transform the matrix in place. The order of each feature's values is kept."""
         for at, median, rate, knee in zip(*vars(self).values(), strict=True):
-            place = 1 + rate * (matrix[:, at] - median)
-            curved = np.maximum(place, knee)
-            matrix[:, at] = np.sign(rate) * (np.log(curved) + (place - curved) / knee)
+            matrix[:, at] = _bent(matrix[:, at], median, rate, knee)
 
     def check_width(self, n_features: int) -> None:
         require_array(self.features, "the list of skewed features", np.int64, None)
@@ -49,9 +52,15 @@ class Tails:
         require((self.knee > 0).all(), "a skewed feature")
 
 
-def _bend(values: Array, least_skew: float) -> tuple[float, float, float] | None:
+def _bent(values: Array, median: float, rate: float, knee: float) -> Array:
+    place = 1 + rate * (values - median)
+    curved = np.maximum(place, knee)
+    return np.sign(rate) * (np.log(curved) + (place - curved) / knee)
+
+
+def _bend(values: Array, strict: bool) -> tuple[float, float, float] | None:
     values = np.sort(values[~np.isnan(values)])
-    if len(values) < _FEWEST_VALUES:
+    if len(values) < (_FEWEST_IF_STRICT if strict else _FEWEST_VALUES):
         return None
     median, error = values[len(values) // 2], 1 / np.sqrt(len(values))
 
@@ -60,17 +69,19 @@ def _bend(values: Array, least_skew: float) -> tuple[float, float, float] | None
         return median - values[-1 - last], values[last] - median
 
     below, above = reaches(_OUTER)
-    side = 1 if above > below else -1
-    short, long = sorted((below, above))
+    side, (short, long) = 1 if above > below else -1, sorted((below, above))
     if short <= 0:
         return None
     skew = np.log(long / short) / ndtri(_OUTER)
     # A true tail shows in the bulk too; a far group of rows does not.
-    for share, inner_error in _INNER:
-        near, far = reaches(share)[::side]
-        if min(near, far) > 0 and np.count_nonzero(values == median) < 0.05 * len(values):
-            skew = min(skew, np.log(far / near) / ndtri(share) + 2.5 * inner_error * error)
-    if skew < max(least_skew, 2.5 * _OUTER_ERROR * error):
+    near, far = reaches(_INNER)[::side]
+    if min(near, far) > 0 and np.mean(values == median) < _MOST_TIES:
+        skew = min(skew, np.log(far / near) / ndtri(_INNER) + _INNER_CHANCE * error)
+    if skew < max(_STRONG_SKEW if strict else _LEAST_SKEW, _OUTER_CHANCE * error):
         return None
-    ratio = np.exp(skew * ndtri(_OUTER))
-    return median, side * (1 - 1 / ratio) / short, 1 / ratio
+    knee = np.exp(-skew * ndtri(_OUTER))
+    bend = median, side * (1 - knee) / short, knee
+    if strict:
+        misfit = np.abs(ndtr(_bent(values, *bend) / skew) - mid_ranks(values)).max()
+        return bend if misfit < _MISFIT + _MISFIT_CHANCE * error else None
+    return bend

@@ -23,7 +23,6 @@ FEWEST_ROWS = 3
 
 _BLOCK_CELLS = 2**18
 _LEARNING_CELLS = 3_000_000
-_STRONG_SKEW = 0.6
 _FENCE_SHARE = 0.005
 
 
@@ -120,7 +119,7 @@ class TableFeatures:
         """`tame` shortens long tails and pulls in stray values, so that neither sets the scale."""
         numbers = np.flatnonzero(of_type(schema, "number") & tame)
         rows = sampled(len(matrix), _LEARNING_CELLS // matrix.shape[1], np.random.default_rng(0))
-        tails = Tails.learn(matrix[rows], numbers, _STRONG_SKEW)
+        tails = Tails.learn(matrix[rows], numbers, strict=True)
         fences = np.repeat([[-np.inf], [np.inf]], matrix.shape[1], axis=1)
         if tame:
             matrix = matrix.copy()

@@ -9,7 +9,11 @@ import pandas as pd
 
 from sevenfold.cli.answering import _free_suffix
 from sevenfold.cli.results import STANDARD_STREAM
+from sevenfold.cli.terminal import say
+from sevenfold.report.text import count
 from sevenfold.tables import read_chunks, read_table, write_csv
+
+_MOST_NOTES = 3
 
 
 class InputTable:
@@ -27,10 +31,14 @@ class InputTable:
     def typed(self) -> pd.DataFrame:
         return read_table(self._source(), **self.reading)
 
-    def with_columns(self, added: dict[str, Any]) -> bytearray:
-        """CSV of every row and cell as typed, then `added`: an entry for each row of `typed`."""
+    def with_columns(self, added: dict[str, Any], only: list[str] | None = None) -> bytearray:
+        """CSV of every row and cell as typed, then `added`: an entry for each row of `typed`.
+
+        `only` names the input columns to write, if not all.
+        """
         answers, content, start = pd.DataFrame(added), bytearray(), 0
         for chunk in read_chunks(self._source(), **self.reading):
+            chunk = chunk if only is None else chunk[only]
             if start == 0:
                 answers = answers.add_suffix(_free_suffix(list(added), set(chunk.columns)))
             own = answers.iloc[start : start + len(chunk)]
@@ -45,3 +53,14 @@ class InputTable:
 
     def _source(self) -> Any:
         return self.table if self.piped is None else io.BytesIO(self.piped)
+
+
+def say_files(result: dict[str, Any], report: Path, rows: Path) -> None:
+    """End a command's output: the first notes, and where the results are."""
+    notes = result["notes"]
+    for note in notes[:_MOST_NOTES]:
+        say(note)
+    if hidden := len(notes[_MOST_NOTES:]):
+        say(f"The report has {count(hidden, 'more note')}.")
+    say(f"Report: {report}", unbroken=True)
+    say(f"Table:  {rows}", unbroken=True)
