@@ -7,4 +7,6 @@ from sevenfold.fusion.gating import Gate
 
 RECORDS = (Calibration, Gate, KnowledgeSpace)
 
-__all__ = ["FusionClassifier", "FusionRegressor"]
+from sevenfold.fusion.clusterwise import ClusterwiseRegressor
+
+__all__ = ["ClusterwiseRegressor", "FusionClassifier", "FusionRegressor"]
