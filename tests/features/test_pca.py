@@ -11,15 +11,9 @@ from sevenfold.core.errors import InputError
 from sevenfold.features import PCA
 
 ATTRIBUTES = [
-    "components_",
-    "explained_variance_",
-    "explained_variance_ratio_",
-    "singular_values_",
-    "mean_",
-    "noise_variance_",
-    "n_components_",
-    "n_samples_",
-]
+    "components_", "explained_variance_", "explained_variance_ratio_", "singular_values_",
+    "mean_", "noise_variance_", "n_components_", "n_samples_",
+]  # fmt: skip
 
 
 def table(n_rows, n_features, rank=5, seed=0):

@@ -10,7 +10,7 @@ from scipy.linalg import orthogonal_procrustes
 from sklearn.base import BaseEstimator
 
 from sevenfold.assess.estimate import Estimate
-from sevenfold.assess.intervals import clearly_lower, independent_units
+from sevenfold.assess.intervals import clearly_lower
 from sevenfold.assess.resampling import Sample
 from sevenfold.auto.preparation import prepare
 from sevenfold.auto.screening import ColumnUse
@@ -19,7 +19,6 @@ from sevenfold.auto.target import read_target
 from sevenfold.auto.unlabelled import TableFeatures, sampled, screen
 from sevenfold.bayes import LinearDiscriminantAnalysis
 from sevenfold.core.errors import InputError
-from sevenfold.core.folds import Plan
 from sevenfold.core.state import require
 from sevenfold.core.types import Array, Task
 from sevenfold.features import PCA, FoleySammon
@@ -166,48 +165,66 @@ def project_unlabelled(
 def project_classes(
     model: TableProjection, frame: pd.DataFrame, y: pd.Series, task: Task, **roles: Any
 ) -> Picture:
-    """Each labelled row is placed by a plane that was found without it. `roles` are `prepare`'s."""
+    """Each labelled row is placed by a plane found without it. `roles` are `prepare`'s."""
     table = prepare(frame, y, task=task, **roles)
     features = _features(table.schema, table.matrix)
     classes, codes = _classes(table.y, table.classes)
     X, rng = features.of_matrix(table.matrix), np.random.default_rng(model.random_state)
-    most_rows = max(5_000, _PLANE_CELLS // X.shape[1])
-    rows = _with_every_class(np.arange(len(X)), codes, most_rows, rng)
+    rows = _enough_rows(X, codes, np.arange(len(X)), rng)
     own = model.fit(features, X[rows], codes[rows]).places(X)
-    # Every row needs a place, so a time order is cut into runs instead of followed forward.
-    plan = Plan("groups", independent_units(table.plan), codes)
-    splits, held, tests = plan.splits(_FOLDS, rng), np.zeros_like(own), []
-    for train, test in splits:
-        train = _with_every_class(train, codes, most_rows, rng)
-        guess = answers = np.bincount(codes[train]).argmax()
-        if np.ptp(codes[train]):
-            plane = FoleySammon(model.n_components, shrinkage="auto").fit(X[train], codes[train])
-            seen, unseen = plane.transform(X[train]), plane.transform(X[test])
-            # Turning or mirroring lines the folds' planes up, and cannot separate anything.
-            held[test] = unseen @ orthogonal_procrustes(seen, own[train])[0]
-            answers = LinearDiscriminantAnalysis().fit(seen, codes[train]).predict(unseen)
-        tests.append([np.tile(1.0 * (codes[test] != one), (2, 1)) for one in (guess, answers)])
-    sample = Sample(X, codes, np.arange(len(classes)), plan, False)
-    held_out = HeldOut(sample, splits, np.arange(2), tests)
+    apparent = 1 - LinearDiscriminantAnalysis().fit(own[rows], codes[rows]).score(own, codes)
+    sample = Sample(X, codes, np.arange(len(classes)), replace(table.plan, strata=codes), False)
+    held, held_out = _held_out_places(sample, own, rng)
     naive, score = map(held_out.score, held_out.errors)
-    in_training = LinearDiscriminantAnalysis().fit(own[rows], codes[rows])
     separation = Separation(
-        held_out.estimate(score, 1 - in_training.score(own[rows], codes[rows])),
+        held_out.estimate(score, apparent),
         naive.value,
         clearly_lower(score, naive, held_out.units),
         table.plan.scheme,
         table.plan_column,
     )
     places = model.transform(frame) if len(X) < len(frame) else held
-    all_codes = np.full(len(frame), -1)
+    all_codes, rows = np.full(len(frame), -1), _some_rows(X)
     places[table.rows], all_codes[table.rows] = held, codes
-    label = next(iter(row_names(table.columns)), None)
-    rows = _some_rows(X)
-    picture = Picture(
-        model, places, _loadings(X[rows], held[rows]), label, table.columns, table.notes
+    return Picture(
+        model,
+        places,
+        _loadings(X[rows], held[rows]),
+        next(iter(row_names(table.columns)), None),
+        table.columns,
+        table.notes,
+        table.warnings,
+        table.target,
+        classes,
+        all_codes,
+        separation=separation,
     )
-    known: Any = {"target": table.target, "classes": classes, "codes": all_codes}
-    return replace(picture, warnings=table.warnings, separation=separation, **known)
+
+
+def _held_out_places(sample: Sample, own: Array, rng: np.random.Generator) -> tuple[Array, HeldOut]:
+    """Places like `own` for all rows; the errors of the naive rule and of a linear one on them."""
+    X, codes, held = sample.X, sample.y, np.zeros_like(own)
+
+    def answers(train: Array, test: Array) -> Array:
+        train = _enough_rows(X, codes, train, rng)
+        if not np.ptp(codes[train]):
+            return codes[train[0]]
+        plane = FoleySammon(own.shape[1], shrinkage="auto").fit(X[train], codes[train])
+        seen, unseen = plane.transform(X[train]), plane.transform(X[test])
+        # Turning or mirroring lines the folds' planes up, and cannot separate anything.
+        held[test] = unseen @ orthogonal_procrustes(seen, own[train])[0]
+        return LinearDiscriminantAnalysis().fit(seen, codes[train]).predict(unseen)
+
+    splits = sample.plan.splits(_FOLDS, rng)
+    tested = np.concatenate([split.test for split in splits])
+    commonest = np.bincount(codes[tested]).argmax()
+    tests = [
+        [np.tile(sample.losses(test, one), (2, 1)) for one in (commonest, answers(train, test))]
+        for train, test in splits
+    ]
+    if len(tested) < len(X):  # the start of a series is never tested, but it needs a place too
+        answers(tested, splits[0].train)
+    return held, HeldOut(sample, splits, np.arange(2), tests)
 
 
 def _features(schema: Schema, matrix: Array) -> TableFeatures:
@@ -220,9 +237,13 @@ def _some_rows(X: Array) -> Array:
     return sampled(len(X), _SAMPLE_ROWS, np.random.default_rng(0))
 
 
-def _with_every_class(rows: Array, codes: Array, most: int, rng: np.random.Generator) -> Array:
-    first_of_each = np.unique(codes[rows], return_index=True)[1]
-    return rows[np.union1d(sampled(len(rows), most, rng), first_of_each)]
+def _enough_rows(X: Array, codes: Array, rows: Array, rng: np.random.Generator) -> Array:
+    """As many of `rows` as a plane needs, with every class among them."""
+    most = max(5_000, _PLANE_CELLS // X.shape[1])
+    is_taken = np.zeros(len(rows), bool)
+    is_taken[sampled(len(rows), most, rng)] = True
+    is_taken[np.unique(codes[rows], return_index=True)[1]] = True
+    return rows[is_taken]
 
 
 def _loadings(X: Array, places: Array) -> Array:

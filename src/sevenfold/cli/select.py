@@ -1,5 +1,6 @@
 """`sevenfold select`: which columns are enough to predict a target."""
 
+import io
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any, Literal
 
@@ -11,6 +12,7 @@ from sevenfold.cli.results import MODEL_FILE, ResultFolder, to_json
 
 if TYPE_CHECKING:
     from sevenfold.auto.selecting import Selection
+    from sevenfold.cli.rows import InputTable
 
 REPORT_FILE, RESULT_FILE, ROWS_FILE = "report.html", "result.json", "selected.csv"
 
@@ -113,7 +115,7 @@ def select(
             {
                 MODEL_FILE: to_bytes(found.model),
                 REPORT_FILE: selection_report(found, source.name),
-                ROWS_FILE: source.with_columns({}, [name for name in frame if name in written]),
+                ROWS_FILE: _columns_as_typed(source, written),
                 RESULT_FILE: to_json(result),
             }
         )
@@ -121,6 +123,16 @@ def select(
         print(to_json(result), end="")
     else:
         _print(found, result, folder.path)
+
+
+def _columns_as_typed(source: "InputTable", names: set[Any]) -> str:
+    """CSV of every row, with only these columns."""
+    from sevenfold.tables import read_chunks, write_csv
+
+    text = io.StringIO(newline="")
+    for index, chunk in enumerate(read_chunks(source._source(), **source.reading)):
+        write_csv(chunk.loc[:, chunk.columns.isin(names)], text, header=index == 0)
+    return text.getvalue()
 
 
 def _print(found: "Selection", result: dict[str, Any], folder: Path) -> None:

@@ -85,6 +85,8 @@ class PCA(LinearProjection):
     (178, 13)
     """
 
+    moments_: ClassMoments | None
+
     def __init__(
         self,
         n_components: float | str | None = None,
@@ -220,7 +222,7 @@ class PCA(LinearProjection):
     def _keep(self, moments: ClassMoments) -> Self:
         # The scatter of a wide table is the table itself, which a model should not carry along.
         is_tall = moments.n_rows > self.n_features_in_
-        self.moments_: ClassMoments | None = moments if moments.scatters and is_tall else None
+        self.moments_ = moments if moments.scatters and is_tall else None
         return self
 
     def _count(self, most: int) -> int:

@@ -95,7 +95,7 @@ class FeatureSelector(SelectorMixin, MetaEstimatorMixin, BaseEstimator):
     >>> X, y = load_wine(return_X_y=True)
     >>> selector = FeatureSelector(LinearDiscriminantAnalysis(), n_features=3).fit(X, y)
     >>> selector.get_support(indices=True).tolist()
-    [0, 6, 9]
+    [0, 6, 12]
     >>> FeatureSelector(LinearDiscriminantAnalysis()).fit(X, y).estimate_.value < 0.06
     True
     """
@@ -137,8 +137,8 @@ class FeatureSelector(SelectorMixin, MetaEstimatorMixin, BaseEstimator):
             sample, rng = Sample.of(self.estimator, X, y, groups), generator(self.random_state)
             if sample.pairwise:
                 raise InputError("The columns of a precomputed kernel cannot be selected")
-            if sample.classes is not None and len(sample.classes) < 2:
-                raise InputError("y holds only one class; at least two are needed")
+            if sample.classes is not None and (np.bincount(sample.codes) > 1).sum() < 2:
+                raise InputError("y has at most one class with several rows; two are needed")
             largest, rows = self._largest_size(X.shape[1]), np.arange(len(X))
             sizes = range(largest if outer_cv is None else 1, largest + 1)
             refitter = Refitter(lambda _: clone(self.estimator), sample, np.arange(X.shape[1] + 1))

@@ -58,16 +58,19 @@ class HeldOut:
         return self.sample.score(self.rows, errors)
 
     def choose(self, allowed: Array, among: Array | slice = slice(None)) -> int:
-        """The smallest of the `allowed` candidates within a standard error of the best."""
+        """The smallest of the `allowed` candidates within a standard error of the best.
+
+        A candidate of size 0 gives way only to a gain of two standard errors.
+        """
         rows = self.rows[among]
         scores = {at: self.sample.score(rows, self.losses[at, among]) for at in allowed.tolist()}
         best, units = min(scores.values(), key=lambda score: score.value), self._units(rows)
 
-        def is_enough(score: Score) -> bool:
-            chance = margin(score.influence - best.influence, units) / 2
+        def is_enough(score: Score, size: int) -> bool:
+            chance = margin(score.influence - best.influence, units) / (2 if size else 1)
             return not score.value - best.value > max(chance, _TRIFLE * best.value)
 
-        enough = [at for at, score in scores.items() if is_enough(score)]
+        enough = [at for at, score in scores.items() if is_enough(score, self.sizes[at])]
         return min(enough, key=lambda at: (self.sizes[at], scores[at].value))
 
     def honest(self, allowed: Array) -> Score:
