@@ -13,7 +13,7 @@ _NAMES_BY_PACKAGE = {
     "auto": "AutoClassifier AutoRegressor",
     "bayes": """DecisionRule DensityClassifier LinearDiscriminantAnalysis NearestCentroid
         QuadraticDiscriminantAnalysis""",
-    "cluster": "GaussianMixture KMeans",
+    "cluster": "AgglomerativeClustering GaussianMixture KMeans SpectralClustering",
     "features": "PCA FeatureSelector FoleySammon",
     "fusion": "FusionClassifier FusionRegressor",
     "kernel_ridge": "KernelRidge KernelRidgeClassifier",
