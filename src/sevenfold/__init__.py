@@ -15,7 +15,7 @@ _NAMES_BY_PACKAGE = {
         QuadraticDiscriminantAnalysis""",
     "cluster": "AgglomerativeClustering GaussianMixture KMeans SpectralClustering",
     "features": "PCA FeatureSelector FoleySammon",
-    "fusion": "FusionClassifier FusionRegressor",
+    "fusion": "ClusterwiseRegressor FusionClassifier FusionRegressor",
     "kernel_ridge": "KernelRidge KernelRidgeClassifier",
     "linear": """LinearRegression LogisticRegression Perceptron Ridge RobustRegression
         SingleLayerPerceptron robust_mean""",
