@@ -9,6 +9,7 @@ from typing import Any
 __version__ = "0.1.0"
 
 _NAMES_BY_PACKAGE = {
+    "anomaly": "GaussianAnomalyDetector ResidualMonitor",
     "assess": "Estimate estimate_error learning_curve selection_curves",
     "auto": "AutoClassifier AutoRegressor",
     "bayes": """DecisionRule DensityClassifier LinearDiscriminantAnalysis NearestCentroid
