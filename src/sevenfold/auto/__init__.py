@@ -1,6 +1,8 @@
 """The main job: from a table to a fused model and an honest estimate of its loss."""
 
 from sevenfold.auto.bands import Band
+from sevenfold.auto.clusterer import TableClusterer
+from sevenfold.auto.detector import Rarity, TableDetector
 from sevenfold.auto.ensemble import Ensemble, LastValue
 from sevenfold.auto.estimators import AutoClassifier, AutoRegressor
 from sevenfold.auto.findings import Standing, Summary
@@ -16,6 +18,9 @@ from sevenfold.auto.unlabelled import TableFeatures
 from sevenfold.auto.views import InputView, TargetView
 
 RECORDS = (
+    Rarity,
+    TableClusterer,
+    TableDetector,
     TableFeatures,
     Tails,
     Answers,
