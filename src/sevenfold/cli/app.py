@@ -11,6 +11,8 @@ from typing import Annotated
 import typer
 
 from sevenfold import __version__
+from sevenfold.cli.anomalies import anomalies
+from sevenfold.cli.cluster import cluster
 from sevenfold.cli.evaluate import evaluate
 from sevenfold.cli.fit import fit
 from sevenfold.cli.predict import predict
