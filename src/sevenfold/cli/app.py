@@ -34,7 +34,18 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110},
 )
-for command in (fit, predict, evaluate, show, stages, recommend, select, project):
+for command in (
+    fit,
+    predict,
+    evaluate,
+    show,
+    stages,
+    recommend,
+    select,
+    cluster,
+    project,
+    anomalies,
+):
     app.command()(command)
 
 
