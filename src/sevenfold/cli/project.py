@@ -119,8 +119,9 @@ def project(
 
 
 def _print(result: dict[str, Any], folder: Path) -> None:
+    from sevenfold.cli.rows import say_files
     from sevenfold.cli.terminal import say, say_rows
-    from sevenfold.report.text import count, shorten
+    from sevenfold.report.text import shorten
 
     for warning in result["warnings"]:
         say(f"Warning: {warning}", "yellow")
@@ -132,7 +133,5 @@ def _print(result: dict[str, Any], folder: Path) -> None:
     ]
     say_rows(lines, ("Column", "Component 1", "Component 2"), numeric=(1, 2))
     say()
-    if left_out := sum(not column["used"] for column in result["columns"]):
-        say(f"Left out {count(left_out, 'column')}; the report says why.")
-    say(f"Report: {folder / REPORT_FILE}", unbroken=True)
-    say(f"Table:  {folder / ROWS_FILE}", unbroken=True)
+    notes = result["notes"][len(result["warnings"]) :]
+    say_files({"notes": notes}, folder / REPORT_FILE, folder / ROWS_FILE)

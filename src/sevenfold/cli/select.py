@@ -1,6 +1,5 @@
 """`sevenfold select`: which columns are enough to predict a target."""
 
-import io
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any, Literal
 
@@ -12,7 +11,6 @@ from sevenfold.cli.results import MODEL_FILE, ResultFolder, to_json
 
 if TYPE_CHECKING:
     from sevenfold.auto.selecting import Selection
-    from sevenfold.cli.rows import InputTable
 
 REPORT_FILE, RESULT_FILE, ROWS_FILE = "report.html", "result.json", "selected.csv"
 
@@ -115,7 +113,9 @@ def select(
             {
                 MODEL_FILE: to_bytes(found.model),
                 REPORT_FILE: selection_report(found, source.name),
-                ROWS_FILE: _columns_as_typed(source, written),
+                ROWS_FILE: source.with_columns(
+                    {}, only=[name for name in frame if name in written]
+                ),
                 RESULT_FILE: to_json(result),
             }
         )
@@ -125,20 +125,11 @@ def select(
         _print(found, result, folder.path)
 
 
-def _columns_as_typed(source: "InputTable", names: set[Any]) -> str:
-    """CSV of every row, with only these columns."""
-    from sevenfold.tables import read_chunks, write_csv
-
-    text = io.StringIO(newline="")
-    for index, chunk in enumerate(read_chunks(source._source(), **source.reading)):
-        write_csv(chunk.loc[:, chunk.columns.isin(names)], text, header=index == 0)
-    return text.getvalue()
-
-
 def _print(found: "Selection", result: dict[str, Any], folder: Path) -> None:
+    from sevenfold.cli.rows import say_files
     from sevenfold.cli.terminal import say, say_rows
     from sevenfold.report.selection import MODELS
-    from sevenfold.report.text import count, shorten
+    from sevenfold.report.text import shorten
     from sevenfold.report.wording import MEASURES
 
     for warning in result["warnings"]:
@@ -160,7 +151,5 @@ def _print(found: "Selection", result: dict[str, Any], folder: Path) -> None:
         shares = ((shorten(name), f"{result['stability'][name]:.0%}") for name in listed)
         say_rows(shares, ("Column", "Taken by the repeated searches"), numeric=(1,))
         say()
-    if left_out := sum(not column["used"] for column in result["columns"]):
-        say(f"Left out {count(left_out, 'column')} before the search; the report says why.")
-    say(f"Report: {folder / REPORT_FILE}", unbroken=True)
-    say(f"Table:  {folder / ROWS_FILE}", unbroken=True)
+    notes = result["notes"][len(result["warnings"]) :]
+    say_files({"notes": notes}, folder / REPORT_FILE, folder / ROWS_FILE)

@@ -13,6 +13,8 @@ from sevenfold.core.types import Array
 
 # However sure it is, a gain under this share of the loss does not earn a further column.
 _TRIFLE = 0.01
+# Nor does one under this share of the naive rule's loss, where classes are all but separated.
+_LEAST_GAIN = 0.005
 
 
 @dataclass(frozen=True)
@@ -65,10 +67,14 @@ class HeldOut:
         rows = self.rows[among]
         scores = {at: self.sample.score(rows, self.losses[at, among]) for at in allowed.tolist()}
         best, units = min(scores.values(), key=lambda score: score.value), self._units(rows)
+        trifle = _TRIFLE * best.value
+        if self.sample.classes is not None:
+            shares = np.bincount(self.sample.codes[rows]) / len(rows)
+            trifle = max(trifle, _LEAST_GAIN * float(1 - shares @ shares))
 
         def is_enough(score: Score, size: int) -> bool:
             chance = margin(score.influence - best.influence, units) / (2 if size else 1)
-            return not score.value - best.value > max(chance, _TRIFLE * best.value)
+            return not score.value - best.value > max(chance, trifle)
 
         enough = [at for at, score in scores.items() if is_enough(score, self.sizes[at])]
         return min(enough, key=lambda at: (self.sizes[at], scores[at].value))
