@@ -2,14 +2,13 @@
 
 import itertools
 import re
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
 from pandas.api.types import union_categoricals
 
-from sevenfold.cli.models import joined
 from sevenfold.core.errors import InputError
 from sevenfold.core.types import Array
 from sevenfold.recommend.columns import UnclearColumnError, find_roles, named_for, usable
@@ -97,23 +96,25 @@ def _united(pieces: list[pd.Categorical]) -> pd.Categorical:
 
 
 def read_titles(
-    chunks: Iterable[pd.DataFrame], items: Identifiers, item_column: str, title_column: str | None
+    table: pd.DataFrame, items: Identifiers, item_column: str, title_column: str | None
 ) -> Array:
     """The title of each of `items`, or "" if the table has none for it."""
-    table = joined(chunks)
     names = list(table.columns)
-    (at,) = locate(names, [item_column])
-    likely = [names[at]] if at is not None else []
-    likely += [name for name in (named_for("item", names), *names[:2]) if name]
-    places = {name: items.find_typed(table[name]) for name in dict.fromkeys(likely)}
-    key = max(places, key=lambda name: len(np.unique(places[name][places[name] >= 0])))
-    if (places[key] < 0).all():
-        raise InputError(f"The column {quoted(key)} of --items holds none of the rated items")
+    named = [names[at] for at in locate(names, [item_column, "id"]) if at is not None]
+    for key in (*named, named_for("item", names) or names[0], names[0]):
+        places = items.find_typed(table[key])
+        if (places >= 0).any():
+            break
+    else:
+        raise InputError(
+            f"The table of --items has none of the rated items; put their ids first, "
+            f"or in a column named {quoted(item_column)}"
+        )
     others = [name for name in names if name != key]
     if not others:
         raise InputError("The table of --items needs a column of titles beside the items")
     title = find_column(names, title_column) if title_column else named_for("title", others)
     cells = Cells(table[title or others[0]])
     titles = np.full(len(items) + 1, "", dtype=object)  # the last takes the unrated items
-    titles[places[key]] = cells.spread(np.array(cells.texts, dtype=object), "")
+    titles[places] = cells.spread(np.array(cells.texts, dtype=object), "")
     return titles[:-1]

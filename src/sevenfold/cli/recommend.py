@@ -78,10 +78,12 @@ def recommend(
     from sevenfold.cli import terminal
 
     with terminal.working("Reading the ratings") as advance:
+        from sevenfold.cli.models import joined
         from sevenfold.cli.rating_files import read_ratings, read_titles
         from sevenfold.store.model_file import to_bytes
         from sevenfold.tables import read_chunks
 
+        described = joined(read_chunks(items, encoding=encoding)) if items else None
         result: dict[str, Any]
         if is_saved:
             model, result = _load(Path(ratings), jobs), {"notes": []}
@@ -95,12 +97,10 @@ def recommend(
             advance("Training and testing", 0, None)
             model, result = _train(table, top, seed, jobs)
         titles = None
-        if items:
+        if described is not None:
             known_as = getattr(model, "feature_names_in_", ["user", "item"])[1]
-            titles = read_titles(
-                read_chunks(items, encoding=encoding), model.ratings_.items, known_as, title_column
-            )
-        asked = user or [None]
+            titles = read_titles(described, model.ratings_.items, known_as, title_column)
+        asked: list[Any] = user or [None]
         places = model.ratings_.users.find_typed(asked).tolist()
         lists = [_list(model, place, top, titles) for place in places]
         result["lists"] = [
@@ -116,7 +116,7 @@ def recommend(
     if as_json:
         print(to_json(result), end="")
     else:
-        _print(result, top, out)
+        _print(result, top, model.ratings_.is_varied, out)
 
 
 def _load(path: Path, jobs: int | None) -> Any:
@@ -141,7 +141,7 @@ def _train(table: Any, top: int, seed: int, jobs: int | None) -> tuple[Any, dict
         notes.append(f"Fewer than {FEWEST_PAIRS} ratings are too few for a test.")
     else:
         scores = held_out_scores(model, table.pairs, table.ratings, n=top, random_state=seed)
-        if values.min() == values.max():
+        if not model.ratings_.is_varied:
             scores["rmse"] = None
     sizes = {"ratings": len(values), "users": len(model.users_), "items": len(model.items_)}
     return model, {"columns": table.columns, **sizes, "held_out": scores, "notes": notes}
@@ -183,7 +183,7 @@ def _as_csv(lists: Any) -> str:
     return text.getvalue()
 
 
-def _print(result: dict[str, Any], top: int, out: Path | None) -> None:
+def _print(result: dict[str, Any], top: int, with_ratings: bool, out: Path | None) -> None:
     from sevenfold.cli.terminal import say
 
     if columns := result.get("columns"):
@@ -194,7 +194,7 @@ def _print(result: dict[str, Any], top: int, out: Path | None) -> None:
     if result.get("held_out"):
         _print_scores(result["held_out"], top)
     for entry in result["lists"]:
-        _print_list(entry, with_ratings=not columns or "rating" in columns)
+        _print_list(entry, with_ratings)
     for note in result["notes"]:
         say(note)
     if out:

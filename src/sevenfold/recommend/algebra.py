@@ -9,6 +9,7 @@ from sevenfold.core.threads import map_threads, row_blocks
 from sevenfold.core.types import Array
 
 _NEGLIGIBLE = 1e-5  # of the largest eigenvalue: float32 resolves nothing weaker
+_DEPENDENT = 1e-12  # of the largest singular value
 _CELLS_PER_BATCH = 2_000_000
 _BLOCKS = 5
 
@@ -60,7 +61,7 @@ def regress_rows(matrix: csr_array, design: Array, penalties: Array | None) -> A
             A = design[matrix.indices[entries]] * scales[rows, None]
             y = matrix.data[entries, None]
             if penalties is None:
-                solved = np.linalg.pinv(A, rtol=None) @ y
+                solved = np.linalg.pinv(A, rtol=_DEPENDENT) @ y
             elif count < width:
                 solved = A.mT @ np.linalg.solve(A @ A.mT + np.eye(count), y)
             else:

@@ -42,7 +42,7 @@ class Recommender(RegressorMixin, BaseEstimator, ABC):
     def _read(self, pairs: Any, ratings: Any) -> RatingMatrix:
         frame = pair_frame(pairs)
         matrix = RatingMatrix.learn(frame, ratings)
-        vars(self).pop("feature_names_in_", None)
+        self.__dict__.pop("feature_names_in_", None)
         if hasattr(pairs, "columns") and all(isinstance(name, str) for name in frame.columns):
             self.feature_names_in_ = frame.columns.to_numpy(dtype=object)
         return matrix

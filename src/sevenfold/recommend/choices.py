@@ -54,12 +54,19 @@ def fit_choices(matrix: csr_array, rank: int, rng: np.random.Generator) -> Choic
         *training, held_out = blocks = user_blocks(with_values(matrix, weights), rng)
         start = rng.standard_normal((n_items, min(rank + _SPARE_DIRECTIONS, n_items)), np.float32)
         values, directions = leading_directions(training, start, _ROUNDS)
-        strength = _best_strength(values[:rank], directions[:, :rank], held_out)
+        strength = _best_strength(*_truncated(values, directions, rank), held_out)
         start[:, : len(values)] = directions
-        values, directions = leading_directions(blocks, start, 1 if len(values) > rank else _ROUNDS)
-        directions = np.ascontiguousarray(directions[:, :rank])
-        shares = _shares(values[:rank], strength)
+        rounds = 1 if len(values) > rank else _ROUNDS  # one is enough unless some start at random
+        values, directions = _truncated(*leading_directions(blocks, start, rounds), rank)
+        shares = _shares(values, strength)
     return ChoiceFactors(directions, shares, _gains(np.square(directions), shares), popularity)
+
+
+def _truncated(values: Array, directions: Array, rank: int) -> tuple[Array, Array]:
+    """At most `rank` directions, of which the last gives the size of the sphere."""
+    if len(values) < min(rank, len(directions)):  # the other eigenvalues are zero
+        return np.append(values, 0), np.pad(directions, ((0, 0), (0, 1)))
+    return values[:rank], np.ascontiguousarray(directions[:, :rank])
 
 
 def _shares(values: Array, strength: float) -> Array:

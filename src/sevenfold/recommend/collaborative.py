@@ -4,6 +4,7 @@ from typing import Any, Self
 
 import numpy as np
 
+from sevenfold.core.errors import InputError
 from sevenfold.core.threads import thread_budget
 from sevenfold.core.types import Array, Seed
 from sevenfold.core.validation import check_number, generator
@@ -112,6 +113,8 @@ class CollaborativeRecommender(Recommender):
         and ratings of items that `fit` has not seen are left out.
         """
         new = RatingMatrix.learn(self._in_order(pairs), ratings)
+        if ratings is None and self.factors_.low < self.factors_.high:
+            raise InputError("The model was fitted on ratings, so fold_in needs them too")
         updated, changed = self.ratings_.updated(new)
         self.ratings_, self.factors_ = updated, self.factors_.refitted(updated.sparse, changed)
         return self

@@ -80,6 +80,11 @@ class RatingMatrix:
         shape = len(self.users), len(self.items)
         return csr_array((self.values, self.rated, self.starts), shape=shape)
 
+    @property
+    def is_varied(self) -> bool:
+        """Whether the ratings say more than which pairs occurred."""
+        return bool(self.values.min() < self.values.max())
+
     def rated_by(self, user: int) -> Array:
         """The positions of the items that a user has rated; none for an unknown user."""
         return (
