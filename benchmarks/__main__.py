@@ -8,6 +8,7 @@ import subprocess
 import sys
 from importlib import import_module
 
+ON_RATINGS = ("ratings",)
 ON_REAL_TABLES = ("accuracy", "extrapolation", "false_alarms")
 SELF_CONTAINED = ("honesty", "commands", "reading", "races", "fashion", "deep")
 
