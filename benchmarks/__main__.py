@@ -24,7 +24,7 @@ def run_all(folder=None):
 def main(name="", *arguments):
     if name == "all":
         run_all(*arguments)
-    elif name in ON_REAL_TABLES + SELF_CONTAINED:
+    elif name in ON_RATINGS + ON_REAL_TABLES + SELF_CONTAINED:
         import_module(f"benchmarks.{name}").main(*arguments)
     else:
         sys.exit(f"{__doc__}\nNAME is one of {', '.join(ON_REAL_TABLES + SELF_CONTAINED)}.")
