@@ -27,7 +27,9 @@ def main(name="", *arguments):
     elif name in ON_RATINGS + ON_REAL_TABLES + SELF_CONTAINED:
         import_module(f"benchmarks.{name}").main(*arguments)
     else:
-        sys.exit(f"{__doc__}\nNAME is one of {', '.join(ON_REAL_TABLES + SELF_CONTAINED)}.")
+        sys.exit(
+            f"{__doc__}\nNAME is one of {', '.join(ON_RATINGS + ON_REAL_TABLES + SELF_CONTAINED)}."
+        )
 
 
 if __name__ == "__main__":
