@@ -13,9 +13,10 @@ ON_REAL_TABLES = ("accuracy", "extrapolation", "false_alarms")
 SELF_CONTAINED = ("honesty", "commands", "reading", "races", "fashion", "deep")
 
 
-def run_all(folder=None):
+def run_all(folder=None, ratings=None):
     """Each in a process of its own, so that none inherits another's memory or threads."""
     jobs = [(name, folder) for name in ON_REAL_TABLES if folder]
+    jobs += [(name, ratings) for name in ON_RATINGS if ratings]
     for job in jobs + [(name,) for name in SELF_CONTAINED]:
         print(f"## {job[0]}\n", flush=True)
         subprocess.run([sys.executable, "-m", "benchmarks", *job], check=False)
