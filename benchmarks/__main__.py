@@ -1,7 +1,7 @@
 """Print the figures of docs/benchmarks.md.
 
-python -m benchmarks all [TABLES]       everything; TABLES is the folder of real tables
-python -m benchmarks NAME [ARGUMENT...] one benchmark
+python -m benchmarks all [TABLES [RATINGS]] everything; these are the folders of real data
+python -m benchmarks NAME [ARGUMENT...]     one benchmark
 """
 
 import subprocess
