@@ -49,6 +49,8 @@ def read_ratings(chunks: Iterator[pd.DataFrame], given: Mapping[str, str | None]
     notes = list(chunk.attrs.get("notes", []))
     if gaps := n_rows - len(pairs):
         notes.append(f"Left out {count(gaps, 'row')} without a user, an item or a rating.")
+    if "rating" not in columns:
+        notes.append("There is no column of ratings, so each row counts as one pick.")
     ratings = np.concatenate(values) if "rating" in columns else None
     return RatingFile(pairs, ratings, columns, notes)
 
