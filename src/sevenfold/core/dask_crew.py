@@ -1,5 +1,6 @@
 """The Dask side of `core.workers`. Importing this module needs the extra `cluster`."""
 
+import asyncio
 import logging
 import math
 import uuid
@@ -10,7 +11,8 @@ from dataclasses import dataclass
 from typing import Any
 
 import cloudpickle
-from distributed import Client, KilledWorker, WorkerPlugin, as_completed, get_worker
+from distributed import Client, KilledWorker, Security, WorkerPlugin, as_completed, get_worker
+from distributed.comm import connect
 
 from sevenfold.core.errors import InputError
 from sevenfold.core.threads import row_blocks, serial
@@ -39,8 +41,9 @@ def connection(address: str) -> Iterator[None]:
         stack.callback(log.setLevel, log.level)
         log.setLevel(logging.CRITICAL + 1)  # it logs a traceback for each error that it raises
         try:
-            client = stack.enter_context(Client(address, timeout=_PATIENCE_SECONDS))
-        except (OSError, ValueError, TypeError) as error:
+            asyncio.run(asyncio.wait_for(_greet(address), _PATIENCE_SECONDS))
+            client = stack.enter_context(Client(address))
+        except Exception as error:  # another kind of server there can cause any kind
             raise InputError(
                 f"Cannot reach a Dask scheduler at {address!r}; check that one runs there, and "
                 "that the address has the form tcp://HOST:PORT"
@@ -52,6 +55,12 @@ def connection(address: str) -> Iterator[None]:
                 f"The scheduler at {address} has no workers; start one with: dask worker {address}"
             ) from None
         yield
+
+
+async def _greet(address: str) -> None:
+    # A client would wait for ever on a port that accepts the connection and stays silent.
+    comm = await connect(address, **Security().get_connection_args("client"))
+    await comm.close()
 
 
 class _Shipment(WorkerPlugin):

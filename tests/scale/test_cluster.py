@@ -1,0 +1,212 @@
+"""Work on a real cluster gives what it gives here."""
+
+import json
+import os
+import signal
+import socket
+import subprocess
+import sys
+import threading
+
+import dask.dataframe as dd
+import numpy as np
+import pytest
+from distributed import get_worker
+from numpy.testing import assert_allclose, assert_array_equal
+from sklearn.base import BaseEstimator, ClassifierMixin, clone
+
+import sevenfold as sf
+from sevenfold.cli.app import run
+from sevenfold.core import dask_crew
+from sevenfold.core.errors import InputError
+from sevenfold.core.workers import on_cluster, spreading
+
+COLUMNS = list("abcd")
+
+
+def _auto(**settings):
+    settings = {"families": ["lda", "linear", "qda"]} | settings
+    return sf.AutoClassifier(effort="quick", random_state=3, **settings)
+
+
+def _assert_same_model(remote, local, X):
+    assert remote.summary_ == local.summary_
+    assert_array_equal(remote.predict_proba(X), local.predict_proba(X))
+
+
+def _shipments(client):
+    held = client.run(lambda dask_worker: list(dask_worker.plugins))
+    return [name for names in held.values() for name in names if name.startswith("sevenfold")]
+
+
+def _tasks_done(client):
+    return sum(client.run(lambda dask_worker: dask_worker.state.executed_count).values())
+
+
+def test_without_a_client_the_work_stays_here():
+    with spreading(lambda item: (item, os.getpid())) as crew:
+        assert crew.map(range(3)) == [(item, os.getpid()) for item in range(3)]
+
+
+def test_dask_is_imported_only_by_the_user():
+    code = "import sys, sevenfold.core.workers as w; w.on_cluster(); print('dask' in sys.modules)"
+    assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == "False"
+
+
+def test_shared_data_reaches_each_worker_once_and_is_removed(connect, tmp_path):
+    class Shared:
+        def __getstate__(self):
+            return str(tmp_path / "arrivals")
+
+        def __setstate__(self, path):
+            with open(path, "a") as log:  # noqa: PTH123
+                print(os.getpid(), file=log)
+
+        def __call__(self, item):
+            return item, os.getpid(), on_cluster()
+
+    with connect() as client:
+        with spreading(Shared()) as crew:
+            assert crew.map([]) == []
+            results = [result for _ in range(5) for result in crew.map(range(9))]
+        assert _shipments(client) == []
+    items, processes, nested = zip(*results, strict=True)
+    arrivals = list(map(int, (tmp_path / "arrivals").read_text().split()))
+    assert items == tuple(range(9)) * 5
+    assert len(arrivals) == 2
+    assert set(arrivals) == set(processes)
+    assert not any(nested)
+
+
+def test_work_that_cannot_travel_is_refused(connect):
+    lock = threading.Lock()
+    with connect(), pytest.raises(InputError, match="cannot be sent"):
+        sf.genetic_search(lambda x: lock.locked(), [(0, 1)])
+
+
+def test_the_main_job(connect, labelled):
+    table, steps = labelled(200), []
+    local = _auto().fit(table[COLUMNS], table.y)
+    with connect():
+        remote = _auto().fit(table[COLUMNS], table.y, progress=lambda *step: steps.append(step))
+    _assert_same_model(remote, local, table)
+    assert [done for done, _, _ in steps] == list(range(1, steps[0][1] + 1))
+
+
+def test_a_family_that_fails_on_a_worker_is_reported(connect, labelled):
+    class Broken(ClassifierMixin, BaseEstimator):
+        def fit(self, X, y):
+            raise RuntimeError(f"broke on {get_worker().address}")
+
+    table = labelled(100)
+    with connect():
+        model = _auto(families=["lda", Broken()]).fit(table[COLUMNS], table.y)
+    assert "broke on tcp://127.0.0.1" in " ".join(model.summary_.warnings + model.summary_.notes)
+    assert list(model.leaderboard_.family) == ["lda"]
+
+
+@pytest.mark.parametrize("cause", ["Ctrl-C", "the limit"])
+def test_stopping_early_keeps_the_first_family(connect, labelled, cause):
+    def progress(done, total, family):
+        if cause == "Ctrl-C" and done == 1:
+            signal.raise_signal(signal.SIGINT)
+
+    table, model = labelled(100), _auto(max_seconds=1e-3 if cause == "the limit" else None)
+    with connect() as client:
+        model.fit(table[COLUMNS], table.y, progress=progress)
+        assert _shipments(client) == []
+    assert "lda" in set(model.leaderboard_.family)
+    assert "qda" not in set(model.leaderboard_.family)
+    assert cause in model.summary_.warnings[0]
+
+
+def test_a_genetic_search(connect):
+    here = os.getpid()
+
+    def search(cost):
+        return sf.genetic_search(cost, [(-2, 2)] * 3, population=12, generations=5, random_state=0)
+
+    local = search(lambda x: (x**2).sum())
+    with connect() as client:
+        remote = search(lambda x: np.inf if os.getpid() == here else (x**2).sum())
+        with pytest.raises(ZeroDivisionError):
+            search(lambda x: 1 / 0)
+        assert _shipments(client) == []
+    assert_array_equal(remote.history, local.history)
+    assert_array_equal(remote.x, local.x)
+
+
+def test_a_feature_search(connect, labelled):
+    table = labelled(80)
+    selector = sf.FeatureSelector(sf.KNeighborsClassifier(), random_state=0)
+    local = clone(selector).fit(table[COLUMNS], table.y)
+    with connect() as client:
+        before = _tasks_done(client)
+        remote = selector.fit(table[COLUMNS], table.y)
+        assert _tasks_done(client) > before
+    assert_array_equal(remote.get_support(), local.get_support())
+    assert remote.estimate_ == local.estimate_
+
+
+@pytest.mark.parametrize(
+    ("estimator", "target", "method"),
+    [
+        (sf.Ridge(degree=2), "amount", "predict"),
+        (sf.LinearDiscriminantAnalysis(), "y", "predict_proba"),
+        (sf.QuadraticDiscriminantAnalysis(), "y", "predict_proba"),
+        (sf.PCA(2), "amount", "transform"),
+    ],
+    ids=lambda value: value if isinstance(value, str) else type(value).__name__,
+)
+def test_a_dask_frame_is_never_collected(connect, labelled, monkeypatch, estimator, target, method):
+    table = labelled(300).sort_values("y", ignore_index=True)  # most partitions lack a class
+    parts = dd.from_pandas(table, npartitions=6)
+    parts, table = parts.query("index >= 50"), table[50:]  # and the first is empty
+    monkeypatch.setattr(dd.DataFrame, "__array__", pytest.fail)
+    with connect():
+        remote = clone(estimator).fit(parts[COLUMNS], parts[target])
+    local = clone(estimator).fit(table[COLUMNS], table[target])
+    answers = [getattr(model, method)(table[COLUMNS]) for model in (remote, local)]
+    assert_allclose(*answers, atol=1e-9)
+    assert list(remote.feature_names_in_) == COLUMNS
+
+
+def test_the_command(scheduler, labelled, tmp_path, capsys):
+    labelled(150).drop(columns="amount").to_csv(table := tmp_path / "table.csv", index=False)
+
+    def fit(*options):
+        quick = ["--family", "lda", "--effort", "quick", "--json", "--force"]
+        assert run(["fit", str(table), "-t", "y", "-o", str(tmp_path), *quick, *options]) == 0
+        return json.loads(capsys.readouterr().out)
+
+    assert fit("--scheduler", scheduler) == fit()
+    assert not on_cluster()
+
+
+@pytest.mark.parametrize("listening", [False, True], ids=["refusing", "silent"])
+def test_an_unreachable_scheduler_gives_one_line(listening, tmp_path, capfd, monkeypatch):
+    monkeypatch.setattr(dask_crew, "_PATIENCE_SECONDS", 0.5)
+    with socket.socket() as unserved:
+        unserved.bind(("127.0.0.1", 0))
+        if listening:
+            unserved.listen()
+        address = f"tcp://127.0.0.1:{unserved.getsockname()[1]}"
+        status = run(["fit", "t.csv", "-t", "y", "-o", str(tmp_path), "--scheduler", address])
+    (line,) = capfd.readouterr().err.splitlines()
+    assert status == 2
+    assert f"Cannot reach a Dask scheduler at '{address}'" in line
+
+
+def test_a_worker_killed_in_mid_run_changes_nothing(connect, labelled):
+    table = labelled(200)
+    local = _auto().fit(table[COLUMNS], table.y)
+    with connect() as client:
+        victim = min(client.run(os.getpid).values())
+
+        def kill(done, total, family):
+            if done == 2:
+                os.kill(victim, signal.SIGKILL)
+
+        remote = _auto().fit(table[COLUMNS], table.y, progress=kill)
+        assert victim not in client.run(os.getpid).values()
+    _assert_same_model(remote, local, table)

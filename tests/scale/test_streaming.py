@@ -1,0 +1,138 @@
+"""Tables that do not fit into memory."""
+
+import json
+import resource
+
+import numpy as np
+import pandas as pd
+import psutil
+import pytest
+from numpy.testing import assert_allclose, assert_array_equal
+from scipy.stats import kstest
+
+import sevenfold as sf
+from sevenfold.auto import memory, streaming
+from sevenfold.auto.completion import learn_from_all_rows
+from sevenfold.auto.streaming import TableStream
+from sevenfold.cli.app import run
+from sevenfold.core.errors import InputError
+from sevenfold.tables import read_table, row_numbers
+
+COLUMNS = list("abcd")
+linux_only = pytest.mark.skipif(not psutil.LINUX, reason="these limits are Linux's")
+
+
+@pytest.fixture(autouse=True)
+def small_samples(monkeypatch):
+    monkeypatch.setattr(streaming, "_FEWEST_CELLS", 3_600)
+    monkeypatch.setattr(streaming, "_ROWS_A_CHUNK", 1_000)
+
+
+@pytest.fixture
+def saved(tmp_path):
+    def save(table, name="table.csv", **options):
+        if name.endswith(".parquet"):
+            table.to_parquet(tmp_path / name, **options)
+        else:
+            table.to_csv(tmp_path / name, index=False, **options)
+        return tmp_path / name
+
+    return save
+
+
+def _streamed(path, model, target):
+    stream = TableStream(path, memory=0)
+    sample = stream.read(0)
+    model.fit(sample[COLUMNS], sample[target])
+    learn_from_all_rows(model, stream)
+    return model
+
+
+def test_a_table_that_fits_is_read_whole(saved, labelled):
+    path = saved(labelled(9_000))
+    pd.testing.assert_frame_equal(TableStream(path).read(0), read_table(path))
+
+
+@pytest.mark.parametrize("name", ["table.csv", "table.csv.gz", "table.parquet"])
+def test_the_sample_is_uniform_and_keeps_order_types_and_row_numbers(saved, labelled, name):
+    path = saved(labelled(25_000), name)
+    stream = TableStream(path, memory=0)
+    sample, whole = stream.read(0), read_table(path)
+    places = row_numbers(sample, np.arange(len(sample))) - row_numbers(whole, 0)
+    assert (stream.n_held, stream.n_rows) == (600, 25_000)
+    assert (np.diff(places) > 0).all()
+    assert kstest(places / 25_000, "uniform").pvalue > 0.01
+    pd.testing.assert_frame_equal(sample, whole.take(places).reset_index(drop=True))
+
+
+def test_a_forecast_gets_the_last_rows(saved, labelled):
+    table = labelled(9_000)
+    assert_array_equal(TableStream(saved(table), memory=0).read(latest=True).a, table.a[-600:])
+
+
+def test_least_squares_learns_from_all_rows(saved, labelled):
+    table = labelled(9_000).sort_values("amount")
+    path = saved(table, sep=";", decimal=",")
+    model = _streamed(path, sf.AutoRegressor(families=[sf.LinearRegression()]), "amount")
+    member = model.ensemble_.members[-1]
+    exact = sf.LinearRegression().fit(table[COLUMNS], table.amount).predict(table[COLUMNS])
+    assert_allclose(member.outputs(model.schema_.matrix(table))[0], exact, atol=0.01)
+    assert member.estimator.moments_.weight == 9_000
+    assert "600 of its 9,000 rows. Saw all rows: 'LinearRegression()'" in model.summary_.notes[0]
+
+
+def test_wild_rows_outside_the_sample_cannot_spoil_the_model(saved, labelled):
+    table = labelled(9_000)
+    sample = TableStream(saved(table), memory=0).read(0)
+    unsampled = np.setdiff1d(table.index, row_numbers(sample, np.arange(600)) - 2)
+    table.loc[unsampled[0], "amount"] = 1e7
+    model = _streamed(saved(table), sf.AutoRegressor(families="linear", random_state=0), "amount")
+    assert "Saw all rows: no family" in model.summary_.notes[0]
+    fresh = labelled(2_000, seed=1)
+    assert model.evaluate(fresh, fresh.amount).estimate.value < model.estimate_.high
+
+
+def test_the_command_streams_a_folder_of_parts(labelled, tmp_path, monkeypatch, capsys):
+    monkeypatch.setattr(memory, "free_memory", lambda: 0)
+    labelled(5_000).drop(columns="amount").to_parquet(tmp_path / "parts", partition_cols=["y"])
+    (tmp_path / "parts/_SUCCESS").touch()
+    options = ["-t", "y", "-o", str(tmp_path / "out"), "--family", "lda", "--effort", "quick"]
+    assert run(["fit", str(tmp_path / "parts"), *options, "--json"]) == 0
+    assert (
+        "720 of its 5,000 rows. Saw all rows: 'lda'"
+        in json.loads(capsys.readouterr().out)["notes"][0]
+    )
+    (member,) = sf.load(tmp_path / "out/model.sevenfold").ensemble_.members
+    assert member.estimator.moments_.n_rows == 5_000
+
+
+def test_parts_must_have_the_same_columns(saved, labelled, tmp_path):
+    saved(labelled(20), "1.parquet")
+    saved(labelled(0), "2.parquet")
+    saved(labelled(20).iloc[:, ::-1], "3.parquet")
+    assert TableStream(tmp_path).read().shape == (40, 6)
+    saved(labelled(20).drop(columns="c"), "4.parquet")
+    with pytest.raises(InputError, match=r"4\.parquet.*'c'"):
+        TableStream(tmp_path).read()
+
+
+@linux_only
+def test_free_memory_heeds_the_address_space_limit():
+    before = resource.getrlimit(resource.RLIMIT_AS)
+    resource.setrlimit(resource.RLIMIT_AS, (psutil.Process().memory_info().vms + 2**28, before[1]))
+    try:
+        free = memory.free_memory()
+    finally:
+        resource.setrlimit(resource.RLIMIT_AS, before)
+    assert 2**27 < free <= 2**28
+
+
+@linux_only
+def test_free_memory_heeds_a_parent_cgroup(tmp_path, monkeypatch):
+    (tmp_path / "jobs/mine").mkdir(parents=True)
+    (tmp_path / "own").write_text("0::/jobs/mine\n")
+    (tmp_path / "jobs/mine/memory.max").write_text("max\n")
+    (tmp_path / "jobs/memory.max").write_text(f"{psutil.Process().memory_info().rss + 2**27}\n")
+    monkeypatch.setattr(memory, "_CGROUPS", tmp_path)
+    monkeypatch.setattr(memory, "_OWN_CGROUPS", tmp_path / "own")
+    assert memory.free_memory() == pytest.approx(2**27, rel=0.1)
