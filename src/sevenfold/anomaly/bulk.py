@@ -1,11 +1,11 @@
 """The Gaussian of the bulk of the rows, which far rows cannot pull towards themselves."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Self
 
 import numpy as np
-from scipy.special import ndtr, ndtri
+from scipy.special import ndtri
 
 from sevenfold.anomaly.thresholds import Yardstick
 from sevenfold.core.errors import InputError
@@ -13,9 +13,8 @@ from sevenfold.core.state import require, require_array
 from sevenfold.core.threads import map_threads, row_blocks
 from sevenfold.core.types import Array
 
-# A row that normal rows exceed more rarely than this does not count towards the moments.
-TRIMMING_RATE = float(ndtr(-3.5))
-
+# A row this many standard deviations out does not count towards the moments.
+_TRIMMED_BEYOND = 3.5
 _CORE_SHARE = 0.75
 _MOST_STEPS = 8
 _FOLDS = 5
@@ -129,13 +128,26 @@ class Bulk:
         return Z if self.whitener is None else Z @ self.whitener, gaps
 
     def squares(self, X: Array, n_jobs: int | None = 1) -> Array:
-        """Squared Mahalanobis distances. A gap adds 1, as an average value would."""
+        """Squared Mahalanobis distances. With gaps, that of a whole row which is as unusual."""
 
         def of_block(rows: slice) -> Array:
             W, gaps = self.whitened(X[rows])
-            return np.einsum("ij,ij->i", W, W) + (gaps.sum(axis=1) if gaps.any() else 0)
+            squares = np.einsum("ij,ij->i", W, W)
+            if not gaps.any():
+                return squares
+            seen = len(self.mean) - gaps.sum(axis=1)
+            deviations = Yardstick.in_theory(seen.clip(min=1)).deviations(squares)
+            alike = Yardstick.in_theory(len(self.mean)).square(deviations)
+            return np.where(seen < len(self.mean), alike, squares)
 
         return np.concatenate(map_threads(of_block, blocks_of(*X.shape), n_jobs))
+
+    def reach(self, squares: Array) -> float:
+        """The squared distance up to which a row belongs, given those of some rows that do."""
+        yardsticks = Yardstick.of(squares), Yardstick.in_theory(len(self.mean))
+        # Among few rows, those that were chosen agree with each other better than others can.
+        allowance = 1 if self.whitener is None else 1 + 2 * len(self.mean) / self.count
+        return allowance * max(float(each.square(_TRIMMED_BEYOND)) for each in yardsticks)
 
     def refitted(self, X: Array) -> Self:
         """The moments of other rows, whose gaps this one fills: a step of EM."""
@@ -185,7 +197,7 @@ def find_bulk(X: Array, start: Bulk, robust: bool) -> tuple[Bulk, Array, Array]:
     for _ in range(_MOST_STEPS):
         support, bulk = kept, bulk.refitted(X[kept])
         squares = held_out_squares(X, bulk, kept)
-        kept = kept | (squares <= Yardstick.of(squares[kept]).limit(TRIMMING_RATE))
+        kept = kept | (squares <= bulk.reach(squares[kept]))
         if np.count_nonzero(kept != support) <= len(X) // 2000:
             break
     return bulk, squares, support
@@ -202,7 +214,8 @@ def held_out_squares(X: Array, bulk: Bulk, kept: Array) -> Array:
     squares = bulk.squares(X)
     if bulk.is_scant and np.count_nonzero(kept) > 1:
         for training, test in folds_of(np.flatnonzero(kept)):
-            squares[test] = bulk.refitted(X[training]).squares(X[test])
+            shrunk_alike = replace(bulk.refitted(X[training]), count=bulk.count)
+            squares[test] = shrunk_alike.squares(X[test])
     return squares
 
 

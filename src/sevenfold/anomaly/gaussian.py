@@ -6,8 +6,9 @@ import numpy as np
 from sklearn.utils import Tags
 
 from sevenfold.anomaly.base import Detector, searched_rows
-from sevenfold.anomaly.bulk import TRIMMING_RATE, Bulk, blocks_of, find_bulk, held_out_squares
+from sevenfold.anomaly.bulk import Bulk, blocks_of, find_bulk, held_out_squares
 from sevenfold.anomaly.thresholds import Yardstick
+from sevenfold.core.errors import InputError
 from sevenfold.core.moments import merge_blocks
 from sevenfold.core.state import require
 from sevenfold.core.threads import thread_budget
@@ -85,7 +86,9 @@ class GaussianAnomalyDetector(Detector):
         self._check_shared_parameters()
         check_choice("covariance_type", self.covariance_type, ("auto", "full", "diag"))
         check_number("shrinkage", self.shrinkage, at_least=0, at_most=1)
-        X = fit_features(self, X, allow_nan=True)
+        X = _with_values(fit_features(self, X, allow_nan=True))
+        if not len(X):
+            raise InputError("X holds nothing but gaps")
         full = self.covariance_type == "full"
         full |= self.covariance_type == "auto" and len(X) > 2 * X.shape[1]
         searched = searched_rows(X)
@@ -104,9 +107,10 @@ class GaussianAnomalyDetector(Detector):
         """
         if not hasattr(self, "bulk_"):
             return self.fit(X)
-        X = predict_features(self, X, allow_nan=True)
-        with thread_budget(self.n_jobs):
-            self._absorb(X, np.ones(len(X), bool))
+        X = _with_values(predict_features(self, X, allow_nan=True))
+        if len(X):
+            with thread_budget(self.n_jobs):
+                self._absorb(X, np.ones(len(X), bool))
         return self._with_threshold()
 
     def mahalanobis(self, X: Any) -> Array:
@@ -161,7 +165,7 @@ class GaussianAnomalyDetector(Detector):
         bulk = self.bulk_
         squares = bulk.squares(X, self.n_jobs)
         if self.robust and bulk.count >= _FEWEST_TO_JUDGE:
-            fresh = fresh & (squares <= Yardstick.of(self.recent_squares_).limit(TRIMMING_RATE))
+            fresh = fresh & (squares <= bulk.reach(self.recent_squares_))
         if not fresh.any():
             return
 
@@ -179,3 +183,10 @@ class GaussianAnomalyDetector(Detector):
     def _remember(self, squares: Array, earlier: Any = ()) -> None:
         spread_out = squares[:: 1 + len(squares) // _REMEMBERED]
         self.recent_squares_: Array = np.concatenate([earlier, spread_out])[-_REMEMBERED:]
+
+
+def _with_values(X: Array) -> Array:
+    """The rows that are not all gaps."""
+    doubtful = np.flatnonzero(np.isnan(X[:, 0]))
+    empty = doubtful[np.isnan(X[doubtful]).all(axis=1)]
+    return np.delete(X, empty, axis=0) if len(empty) else X

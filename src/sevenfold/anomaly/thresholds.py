@@ -20,8 +20,14 @@ class Yardstick(NamedTuple):
     Its `centre` and `spread` are measured, so correlated columns or wide tails do not mislead.
     """
 
-    centre: float
-    spread: float
+    centre: Any
+    spread: Any
+
+    @classmethod
+    def in_theory(cls, n_features: Any) -> "Yardstick":
+        """That of Gaussian rows, for one number of columns or an array of them."""
+        variance = 2 / (9 * n_features)
+        return cls(np.cbrt(n_features) * (1 - variance), np.cbrt(n_features) * np.sqrt(variance))
 
     @classmethod
     def of(cls, squares: Array, rate: float = _BULK_RATE) -> "Yardstick":
@@ -35,9 +41,13 @@ class Yardstick(NamedTuple):
         """How far out rows are, on a scale on which normal rows are standard Gaussian."""
         return (np.cbrt(squares) - self.centre) / self.spread
 
+    def square(self, deviations: Any) -> Array:
+        """The inverse of `deviations`."""
+        return np.maximum(self.centre + deviations * self.spread, 0) ** 3
+
     def limit(self, false_alarm_rate: float) -> float:
         """The squared distance that this share of normal rows exceeds."""
-        return float(self.centre - ndtri(false_alarm_rate) * self.spread) ** 3
+        return float(self.square(-ndtri(false_alarm_rate)))
 
 
 def anomaly_marks(y: Any, n_rows: int) -> Array:

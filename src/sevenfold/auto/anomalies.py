@@ -92,7 +92,7 @@ def find_anomalies(
     table = screen(training, ignore=ignore, keep=keep, amend=amend)
     model = TableDetector(false_alarm_rate, covariance_type, n_jobs)
     learnt_from = table.matrix if usable.all() else table.matrix[usable]
-    model.learn(table.schema, learnt_from, generator(random_state))
+    model.fit(table.schema, learnt_from, generator(random_state))
     matrix, cells = model.read(frame)
     scores, labelled = model.scores(matrix), None
     if labels is not None and marks is not None:

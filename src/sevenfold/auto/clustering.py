@@ -6,16 +6,14 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from sevenfold.auto.clusterer import TableClusterer
+from sevenfold.auto.clusterer import FITTED_ROWS, TableClusterer
 from sevenfold.auto.profiles import Profile, profiles
 from sevenfold.auto.unlabelled import Screened, TableFeatures, sampled, screen
 from sevenfold.auto.wording import counted
 from sevenfold.cluster import (
     AgglomerativeClustering,
     Elbow,
-    GaussianMixture,
     KMeans,
-    SpectralClustering,
 )
 from sevenfold.cluster.valleys import Separation, are_nested, find_separation
 from sevenfold.core.errors import InputError
@@ -27,12 +25,9 @@ from sevenfold.tables.names import listed
 METHODS = ("kmeans", "mixture", "hierarchical", "spectral")
 
 _JUDGED_ROWS = 5_000
-_FITTED_ROWS = 20_000
 _TREE_ROWS = 5_000
 _SHOWN_TREE_ROWS = 2_000
-_LANDMARKS = 3_000
 _ELBOW_CELLS = 200_000
-_MOST_FULL_FEATURES = 60
 
 
 @dataclass(frozen=True)
@@ -68,30 +63,27 @@ def find_clusters(
     check_choice("method", method, METHODS)
     table, rng = screen(X, ignore=ignore, keep=keep), generator(random_state)
     model = TableClusterer(method, n_jobs)
-    model.features_ = TableFeatures.learn(table.schema, table.matrix, tame=True)
-    features = model.features_.of_matrix(table.matrix)
+    encoding = TableFeatures.learn(table.schema, table.matrix, tame=True)
+    features = encoding.of_matrix(table.matrix)
     if n_clusters and (distinct := _distinct_rows(features, n_clusters)) < n_clusters:
         raise InputError(
             f"{n_clusters:,} clusters were asked for, but the table has only "
             f"{counted(distinct, 'distinct row')} in the columns used"
         )
     with thread_budget(n_jobs):
-        judged = _judged_rows(table.matrix, model.features_, features, rng)
-        smooth = _smoothed(table.matrix[judged], model.features_, features[judged], rng)
+        judged = _judged_rows(table.matrix, encoding, features, rng)
+        smooth = _smoothed(table.matrix[judged], encoding, features[judged], rng)
         separation = find_separation(smooth, rng, n_jobs)
         suggested = min(separation.n_groups, _distinct_rows(features, separation.n_groups))
         # For the other methods the tree is only shown, and may be coarser.
         is_cut = method == "hierarchical"
-        tree_rows = sampled(len(features), len(features) if is_cut else _FITTED_ROWS, rng)
+        tree_rows = sampled(len(features), len(features) if is_cut else FITTED_ROWS, rng)
         most = _TREE_ROWS if is_cut else _SHOWN_TREE_ROWS
         tree = AgglomerativeClustering(1, linkage=linkage, max_rows=most, n_jobs=n_jobs)
         tree.fit(features if is_cut else features[tree_rows])
         count = tree.cut(level=level).max() + 1 if level is not None else n_clusters or suggested
-        groups = range(separation.n_groups)
-        centres = np.array(
-            [features[judged[separation.groups == at]].mean(axis=0) for at in groups]
-        )
-        _fit(model, features, int(count), centres, tree, rng)
+        guide = features[judged], separation.groups
+        model.fit(encoding, features, int(count), guide, tree, rng)
         answers = model.answers_to(features)
         elbow = _elbow(features, suggested, rng, n_jobs)
     order = np.argsort(-np.bincount(answers["prediction"], minlength=count), kind="stable")
@@ -108,7 +100,7 @@ def find_clusters(
         elbow,
         tree,
         tree_rows,
-        profiles(table, model.features_, features, clusters, rng),
+        profiles(table, encoding, features, clusters, rng),
         [*table.notes, *_notes(model, tree, len(features))],
     )
 
@@ -166,50 +158,6 @@ def _dithered(values: Array, rng: np.random.Generator) -> Array:
     return smooth * values.std() / smooth.std()
 
 
-def _fit(
-    model: TableClusterer,
-    features: Array,
-    count: int,
-    group_centres: Array,
-    tree: AgglomerativeClustering,
-    rng: np.random.Generator,
-) -> None:
-    """Give the model its landmarks, with clusters numbered from 0."""
-    sample = features[sampled(len(features), max(_FITTED_ROWS, 10 * count), rng)]
-    settings: dict[str, Any] = {"random_state": int(rng.integers(2**31)), "n_jobs": model.n_jobs}
-    model.mixture_, model.clusters_ = None, np.arange(count)
-    if model.method == "kmeans" or count == 1:
-        starts = ["k-means++", group_centres][: 1 + (len(group_centres) == count)]
-        fits = (KMeans(count, init=init, n_init=10, **settings).fit(sample) for init in starts)
-        start = min(fits, key=lambda fit: fit.inertia_).cluster_centers_
-        model.landmarks_ = KMeans(count, init=start, **settings).fit(features).cluster_centers_
-    elif model.method == "mixture":
-        width = features.shape[1]
-        full = width <= _MOST_FULL_FEATURES and len(sample) >= 3 * count * width
-        # Without a floor, a component would shrink onto one value of a discrete column.
-        discrete = pd.DataFrame(sample[:1000]).nunique().min() <= 10
-        model.mixture_ = GaussianMixture(
-            count,
-            covariance_type="full" if full else "diag",
-            reg_covar=0.1 if discrete else 1e-4,
-            max_iter=300,
-            n_init=5,
-            **settings,
-        ).fit(sample)
-        model.mixture_.n_jobs, model.landmarks_ = None, model.mixture_.means_
-    elif model.method == "hierarchical":
-        model.landmarks_ = features if tree.leaf_centers_ is None else tree.leaf_centers_
-        model.clusters_ = np.empty(tree.n_leaves_, np.int64)
-        model.clusters_[tree.leaf_of_row_] = tree.cut(count)
-    else:
-        labels = SpectralClustering(count, **settings).fit_predict(sample)
-        rows = sampled(
-            len(sample), len(features) if len(sample) == len(features) else _LANDMARKS, rng
-        )
-        rows = np.union1d(rows, np.unique(labels, return_index=True)[1])
-        model.landmarks_, model.clusters_ = sample[rows], labels[rows]
-
-
 def _elbow(features: Array, suggested: int, rng: np.random.Generator, n_jobs: int | None) -> Elbow:
     most = int(np.clip(_ELBOW_CELLS // features.shape[1], 200, _JUDGED_ROWS))
     sample = features[sampled(len(features), most, rng)]
@@ -231,6 +179,6 @@ def _notes(model: TableClusterer, tree: AgglomerativeClustering, n_rows: int) ->
         )
     if len(tree.labels_) < n_rows:
         notes[-1] += f" It shows {len(tree.labels_):,} random rows."
-    if model.method in ("mixture", "spectral") and n_rows > _FITTED_ROWS:
-        notes.append(f"Found the clusters in {_FITTED_ROWS:,} random rows, then placed the rest.")
+    if model.method in ("mixture", "spectral") and n_rows > FITTED_ROWS:
+        notes.append(f"Found the clusters in {FITTED_ROWS:,} random rows, then placed the rest.")
     return notes

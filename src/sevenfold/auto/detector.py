@@ -96,7 +96,7 @@ class TableDetector(BaseEstimator):
         self.covariance_type = covariance_type
         self.n_jobs = n_jobs
 
-    def learn(self, schema: Schema, matrix: Array, rng: np.random.Generator) -> Self:
+    def fit(self, schema: Schema, matrix: Array, rng: np.random.Generator) -> Self:
         """Learn from `schema.matrix` of rows that are mostly normal."""
         self.schema_, self.threshold_ = schema, float(-ndtri(self.false_alarm_rate))
         self.rarities_: list[Rarity] = []
@@ -182,9 +182,6 @@ class TableDetector(BaseEstimator):
         require(all(0 <= rarity.feature < width for rarity in self.rarities_), "rarities_")
         self.tails_.check_width(count)
 
-    def __sklearn_is_fitted__(self) -> bool:
-        return hasattr(self, "schema_")
-
     def _without_spikes(self, matrix: Array) -> Array:
         X = matrix.take(self.numbers_, axis=1)
         X[self.spikes_ == X] = np.nan
@@ -200,10 +197,10 @@ class TableDetector(BaseEstimator):
         chances = np.array([rarity.of(matrix) for rarity in self.rarities_]).reshape(
             -1, len(matrix)
         )
-        return -ndtri((chances * len(chances)).clip(max=0.5))
+        return -ndtri((chances * len(chances)).clip(max=1))
 
     def _both_scores(self, matrix: Array) -> tuple[Array, Array]:
-        rarest = self._rarity_scores(matrix).max(axis=0, initial=0)
+        rarest = self._rarity_scores(matrix).max(axis=0, initial=-np.inf)
         if self.gaussian_ is None:
             return np.zeros(len(matrix)), rarest
         squares = self.gaussian_.bulk_.squares(self._gaussian_inputs(matrix), self.n_jobs)

@@ -12,7 +12,7 @@ from sevenfold.core.types import Array
 
 _FEWEST_VALUES = 20
 _FEWEST_IF_STRICT = 50
-_LEAST_SKEW, _STRONG_SKEW = 0.2, 0.6
+_LEAST_SKEW, _STRONG_SKEW = 0.2, 0.7
 # Upper quantiles, and what chance adds to a skew measured at each, times the root of the rows.
 _OUTER, _OUTER_CHANCE = 0.9, 3.75
 _INNER, _INNER_CHANCE = 0.75, 10.0
@@ -24,7 +24,8 @@ _MISFIT, _MISFIT_CHANCE = 0.06, 0.8
 class Tails:
     """Features that pass through `log(1 + rate * (x - median))`, mirrored if `rate` is negative.
 
-    On the short side the curve goes on as a straight line from where that sum is `knee`.
+    On the short side, from where that sum is `knee`, the curve goes on with the median's slope.
+    The logarithm would plunge there, and make a slightly low value look extreme.
     """
 
     features: Array
@@ -55,7 +56,7 @@ class Tails:
 def _bent(values: Array, median: float, rate: float, knee: float) -> Array:
     place = 1 + rate * (values - median)
     curved = np.maximum(place, knee)
-    return np.sign(rate) * (np.log(curved) + (place - curved) / knee)
+    return np.sign(rate) * (np.log(curved) + place - curved)
 
 
 def _bend(values: Array, strict: bool) -> tuple[float, float, float] | None:
@@ -76,12 +77,14 @@ def _bend(values: Array, strict: bool) -> tuple[float, float, float] | None:
     # A true tail shows in the bulk too; a far group of rows does not.
     near, far = reaches(_INNER)[::side]
     if min(near, far) > 0 and np.mean(values == median) < _MOST_TIES:
-        skew = min(skew, np.log(far / near) / ndtri(_INNER) + _INNER_CHANCE * error)
+        inner = np.log(far / near) / ndtri(_INNER)
+        skew = min(skew, 2 * inner if strict else np.inf, inner + _INNER_CHANCE * error)
     if skew < max(_STRONG_SKEW if strict else _LEAST_SKEW, _OUTER_CHANCE * error):
         return None
     knee = np.exp(-skew * ndtri(_OUTER))
     bend = median, side * (1 - knee) / short, knee
     if strict:
-        misfit = np.abs(ndtr(_bent(values, *bend) / skew) - mid_ranks(values)).max()
+        curved = 1 + bend[1] * (values - median) >= knee
+        misfit = np.abs(ndtr(_bent(values, *bend) / skew) - mid_ranks(values))[curved].max()
         return bend if misfit < _MISFIT + _MISFIT_CHANCE * error else None
     return bend

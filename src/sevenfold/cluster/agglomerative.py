@@ -131,7 +131,7 @@ class AgglomerativeClustering(ClusterMixin, BaseEstimator):
         if n_clusters is None:
             # Centroids can come nearer by a join, which then must wait for those before it.
             n_joins = int(np.count_nonzero(np.maximum.accumulate(self.distances_) < level))
-        elif (n_joins := n_leaves - n_clusters) < 0:
+        elif (n_joins := n_leaves - int(n_clusters)) < 0:
             raise InputError(f"n_clusters={n_clusters} is more than the tree's {n_leaves} leaves")
         roots = np.arange(n_leaves + n_joins)
         roots[self.children_[:n_joins]] = roots[n_leaves:, None].copy()

@@ -13,10 +13,12 @@ from typing import NamedTuple
 
 import numpy as np
 from scipy.cluster.hierarchy import fcluster, linkage
+from scipy.sparse.csgraph import connected_components
 from scipy.spatial.distance import squareform
 from scipy.special import xlogy
 from sklearn.metrics.cluster import contingency_matrix
 
+from sevenfold.cluster.graphs import neighbour_graph
 from sevenfold.cluster.lloyd import WeightedRows, lloyd
 from sevenfold.cluster.seeding import spread_rows
 from sevenfold.core.distances import squared_distances
@@ -41,6 +43,8 @@ _BEFORE = 4
 _CONVINCING = 3.5
 _VISIBLE = 2.0
 _NESTED_SHARE = 0.85
+_NEIGHBOURS = 10
+_MOST_ISLAND_ROWS = 600  # among more rows along a line, chance breaks the graph too
 _LEAST_GAIN = 0.05
 _LEAST_SPREAD = 0.45
 
@@ -78,8 +82,6 @@ class _Slicing(NamedTuple):
 
     def groups(self, depth: float) -> Array:
         """Each row's group if only valleys deeper than this divide the slices."""
-        if self.depth <= depth:
-            return np.zeros(len(self.slices), np.int64)
         return np.append(fcluster(self.tree, depth, "distance") - 1, -1)[self.slices]
 
 
@@ -108,19 +110,47 @@ def find_separation(X: Array, rng: np.random.Generator, n_jobs: int | None = Non
     own, *references = map_threads(slicings, enumerate(rng.spawn(1 + _REFERENCES)), n_jobs)
     chance = np.array([max(slicing.depth for slicing in each) for each in references])
     needed = float(chance.mean() + _CONVINCING * max(chance.std(ddof=1), _LEAST_SPREAD))
-    groups = max((slicing.groups(needed) for slicing in own), key=np.max)
-    depth = max(slicing.depth for slicing in own)
+    depth, tight = max(slicing.depth for slicing in own), _tight_slices(own, references)
+    shaped = [slicing.groups(needed) for slicing in own if slicing.depth > needed]
+    # The hole of a ring looks like a valley until the ring is sliced finer, so the finest rules.
+    finest = shaped[-1] if shaped else _islands(X)
+    compact = [each.slices for each in _settled(X, shaped) if each.shallowest > needed]
+    compact += [] if tight is None else [tight]
+    fitting = (groups for groups in compact if are_nested(groups, finest))
+    groups = max(fitting, key=np.max, default=finest)
+    return Separation(int(groups.max()) + 1, groups, depth, needed)
 
+
+def _islands(X: Array) -> Array:
+    """The pieces of the neighbour graph, which show thin shapes in rows too few for valleys."""
+    if len(X) <= _MOST_ISLAND_ROWS and X.shape[1] > 1:
+        graph, node_of_row = neighbour_graph(X, _NEIGHBOURS, 1)
+        pieces = connected_components(graph)[1][node_of_row]
+        if np.bincount(pieces).min() >= 2 * _NEIGHBOURS:
+            return pieces
+    return np.zeros(len(X), np.int64)
+
+
+def _settled(X: Array, groupings: list[Array]) -> list[_Slicing]:
+    """What k-means makes of each grouping. It keeps the groups if they are compact."""
+    data = WeightedRows.of(X, np.ones(len(X)), 1)
+    return [_slicing(data, [group_means(X, groups)]) for groups in groupings]
+
+
+def _tight_slices(own: list[_Slicing], references: list[list[_Slicing]]) -> Array | None:
+    """The slices that most outdo the references' in tightness, of those visibly apart."""
     looseness = np.array([[slicing.looseness for slicing in each] for each in references])
     gains = looseness.mean(axis=0) - [slicing.looseness for slicing in own]
     spreads = np.maximum(looseness.std(axis=0, ddof=1), _LEAST_GAIN / _CONVINCING)
     for at in np.argsort(-gains)[: np.count_nonzero(gains > _LEAST_GAIN)]:
         deeper = (own[at].shallowest - _VISIBLE) / _LEAST_SPREAD
-        convincing = deeper >= 0 and deeper + gains[at] / spreads[at] > _CONVINCING
-        if convincing and are_nested(own[at].slices, groups):
-            groups = max(groups, own[at].slices, key=np.max)
-            break
-    return Separation(int(groups.max()) + 1, groups, depth, needed)
+        if deeper >= 0 and deeper + gains[at] / spreads[at] > _CONVINCING:
+            return own[at].slices
+    return None
+
+
+def group_means(X: Array, groups: Array) -> Array:
+    return np.array([X[groups == group].mean(axis=0) for group in range(groups.max() + 1)])
 
 
 def are_nested(first: Array, second: Array) -> bool:
@@ -136,7 +166,7 @@ def _best_halves(X: Array) -> Array:
     above = X > 0
     sizes = above.sum(axis=0)
     gains = (X * above).sum(axis=0) ** 2 / np.maximum(sizes * (len(X) - sizes), 1)
-    return above[:, gains.argmax()]
+    return above[:, gains.argmax()].astype(np.int64)
 
 
 def _slicings(X: Array, halves: Array, rng: np.random.Generator) -> list[_Slicing]:
@@ -144,18 +174,22 @@ def _slicings(X: Array, halves: Array, rng: np.random.Generator) -> list[_Slicin
     for count in (count for count in _SLICE_COUNTS if count * _FEWEST_ROWS <= len(X)):
         starts = [spread_rows(data, count, rng) for _ in range(_STARTS)]
         if count == 2:  # among many columns of noise, random starts seldom find the telling one
-            starts.append(np.array([X[side].mean(axis=0) for side in (halves, ~halves)]))
-        runs = (lloyd(data, start, 50, 1e-4 * data.mean_variance, 1) for start in starts)
-        inertia, centres, labels, _ = min(runs, key=lambda run: run.inertia)
-        # A handful of rows cannot show a valley, and so would join any two groups.
-        judged = np.bincount(labels, minlength=count) >= max(_FEWEST_ROWS, len(X) / count / 20)
-        slices = np.where(judged, np.cumsum(judged) - 1, -1)[labels]
-        tree = np.empty((0, 4))
-        if judged.sum() > 1:
-            depths = _valley_depths(X[slices >= 0], centres[judged], slices[slices >= 0])
-            tree = linkage(squareform(depths, checks=False), "single")
-        found.append(_Slicing(slices, tree, np.log(max(inertia / data.squares.sum(), 1e-20))))
+            starts.append(group_means(X, halves))
+        found.append(_slicing(data, starts))
     return found
+
+
+def _slicing(data: WeightedRows, starts: list[Array]) -> _Slicing:
+    runs = (lloyd(data, start, 50, 1e-4 * data.mean_variance, 1) for start in starts)
+    inertia, centres, labels, _ = min(runs, key=lambda run: run.inertia)
+    # A handful of rows cannot show a valley, and so would join any two groups.
+    sizes = np.bincount(labels, minlength=len(centres))
+    judged = sizes >= max(_FEWEST_ROWS, sizes.mean() / 20)
+    slices, tree = np.where(judged, np.cumsum(judged) - 1, -1)[labels], np.empty((0, 4))
+    if judged.sum() > 1:
+        depths = _valley_depths(data.X[slices >= 0], centres[judged], slices[slices >= 0])
+        tree = linkage(squareform(depths, checks=False), "single")
+    return _Slicing(slices, tree, np.log(max(inertia / data.squares.sum(), 1e-20)))
 
 
 def _valley_depths(X: Array, centres: Array, slices: Array) -> Array:

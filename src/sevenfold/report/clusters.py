@@ -29,6 +29,7 @@ TITLES = {
 _MOST_DRAWN_ROWS = 1_500
 _MOST_NUMBERED = 24
 _SUMMARY_TRAITS = 3
+_FEW_ROWS = 30
 
 
 def clusters_result(found: Clustering) -> dict[str, Any]:
@@ -84,11 +85,12 @@ def clusters_report(found: Clustering, source: str) -> str:
 def _verdict(found: Clustering) -> str:
     made, real = len(found.profiles), found.elbow.suggested
     if real == 1:
+        why = "the rows do not fall into separate groups"
+        if len(found.features) < _FEW_ROWS:
+            why = f"{len(found.features)} rows would show only very distinct groups"
         slices = f"The {made} parts below only slice up one cloud of rows."
-        advice = "--k N slices them into N parts all the same." if made == 1 else slices
-        return (
-            f"This table has no real clusters: its rows do not fall into separate groups. {advice}"
-        )
+        advice = "--k N slices the rows into N parts all the same." if made == 1 else slices
+        return f"Found no real clusters: {why}. {advice}"
     if made == real:
         return f"The rows fall into {real} clusters, with thinly populated space between them."
     return f"Made {count(made, 'cluster')}, as asked. The rows themselves suggest {real}."
