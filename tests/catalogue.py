@@ -53,6 +53,10 @@ def rated_pairs():
 def fitted(name):
     """The fitted estimator and some rows that it has not seen."""
     estimator = small(name)
+    if name == "ARS":
+        return estimator.fit("Pendulum-v1", 1), np.random.default_rng(0).normal(size=(12, 3))
+    if name == "QLearning":
+        return estimator.fit("S.#G\n#..."), np.argwhere(np.ones((2, 4)))
     if name.endswith("Recommender"):
         pairs, ratings, features = rated_pairs()
         described = {"item_features": features} if name == "ContentRecommender" else {}
