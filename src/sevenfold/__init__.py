@@ -16,6 +16,7 @@ _NAMES_BY_PACKAGE = {
         QuadraticDiscriminantAnalysis""",
     "cluster": "AgglomerativeClustering GaussianMixture KMeans SpectralClustering",
     "features": "PCA FeatureSelector FoleySammon",
+    "control": "ARS QLearning",
     "fusion": "ClusterwiseRegressor FusionClassifier FusionRegressor",
     "kernel_ridge": "KernelRidge KernelRidgeClassifier",
     "linear": """LinearRegression LogisticRegression Perceptron Ridge RobustRegression
