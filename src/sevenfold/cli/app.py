@@ -13,6 +13,7 @@ import typer
 from sevenfold import __version__
 from sevenfold.cli.anomalies import anomalies
 from sevenfold.cli.cluster import cluster
+from sevenfold.cli.control import control
 from sevenfold.cli.evaluate import evaluate
 from sevenfold.cli.fit import fit
 from sevenfold.cli.predict import predict
