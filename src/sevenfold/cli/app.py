@@ -46,6 +46,7 @@ for command in (
     cluster,
     project,
     anomalies,
+    control,
 ):
     app.command()(command)
 
