@@ -10,7 +10,7 @@ from importlib import import_module
 
 ON_RATINGS = ("ratings",)
 ON_REAL_TABLES = ("accuracy", "extrapolation", "false_alarms")
-SELF_CONTAINED = ("honesty", "commands", "reading", "races", "fashion", "deep")
+SELF_CONTAINED = ("honesty", "commands", "reading", "races", "fashion", "deep", "control")
 
 
 def run_all(folder=None, ratings=None):
