@@ -134,7 +134,7 @@ def total_reward(
     total = 0.0
     for state in starts:
         for _ in range(limit):
-            action = choose(values, state, np.bool_(False), np.float64(0))
+            action = choose(values, state, False, 0.0)
             outcome = _draw(
                 table.first, table.chance, state * values.shape[1] + action, rng.random()
             )

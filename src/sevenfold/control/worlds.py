@@ -131,6 +131,7 @@ class Maze(World):
 
     def __init__(self, text: str, episodic: bool = True) -> None:
         cells = _read_cells(text)
+        _check_way_out(cells, [WALL, TRAP] if episodic else [WALL])
         # Each cell's neighbours; beyond the edge is wall.
         places = np.argwhere(np.ones(cells.shape, bool))[:, None] + CLOCKWISE
         rows, columns = places[..., 0], places[..., 1]
@@ -146,7 +147,6 @@ class Maze(World):
         self.grid = StateGrid(cells, CLOCKWISE)
         if START in cells:
             self.starts = np.flatnonzero(cells == START)
-            _check_way_out(cells, [WALL, TRAP] if episodic else [WALL])
 
 
 def _read_cells(text: str) -> Array:
