@@ -41,7 +41,7 @@ def evaluate(
         if not (is_classifier(fitted) or is_regressor(fitted)):
             raise InputError(f"A {type(fitted).__name__} has no target to be evaluated against")
         summary = fitted.summary_ if is_study(fitted) else None
-        target = target or (summary and summary.target)
+        target = target or getattr(summary or fitted, "target", None)
         if not target:
             raise InputError("This model does not know its target's name; give it with --target")
         rows = joined(
