@@ -17,8 +17,8 @@ _SLOPE = 0.2
 _COARSEST_SIDE = 8
 _MOST_WIDENINGS = 3
 _TABLE_WIDENING = 4
-_PAST_THE_RANGE = 1.05  # lets tanh reach pure black and white
-_GRADIENT_PENALTY = 0.05
+_LEAST_PENALTY = 0.05
+_PENALTY_PER_VALUE = 1 / 800
 _JUDGED_VALUES = 2**20
 _MOST_JUDGED_ROWS = 2000
 _DIRECTIONS = 128
@@ -34,13 +34,17 @@ class ImageGenerator(nn.Module):
         self.spread = nn.Linear(latent_size, widths[-1] * math.prod(self.grid))
         layers: list[nn.Module] = []
         for before, after in zip(widths[::-1], [*widths[-2::-1], colours], strict=True):
-            layers += [nn.BatchNorm2d(before), nn.ReLU(), nn.ConvTranspose2d(before, after, 4, 2, 1)]
+            layers += [
+                nn.BatchNorm2d(before),
+                nn.ReLU(),
+                nn.ConvTranspose2d(before, after, 4, 2, 1),
+            ]
         self.layers = nn.Sequential(*layers)
 
     def forward(self, noise: Tensor) -> Tensor:
         coarse = self.spread(noise).view(len(noise), *self.grid, -1).permute(0, 3, 1, 2)
         images = self.layers(coarse)[..., : self.height, : self.breadth]
-        return _PAST_THE_RANGE * images.float().tanh()
+        return images.float().tanh()
 
 
 class Discriminator(nn.Module):
@@ -85,7 +89,11 @@ def play(
     machine: Machine,
     rng: np.random.Generator,
 ) -> Outcome:
-    """Train both networks on the non-saturating logistic loss."""
+    """Train both networks on the non-saturating logistic loss.
+
+    A penalty on the discriminator's slope at real examples (R1) keeps the players from circling.
+    """
+    size = real(np.arange(1)).size
 
     def forge(n_examples: int) -> Tensor:
         return generator(machine.tensor(noise(n_examples)))
@@ -93,19 +101,16 @@ def play(
     def discriminator_loss(rows: Array) -> Tensor:
         with torch.no_grad():
             forged = forge(len(rows))
-        genuine = machine.tensor(real(rows))
-        is_table = genuine.ndim == 2
-        scores = discriminator(genuine.requires_grad_(is_table))
+        genuine = machine.tensor(real(rows)).requires_grad_()
+        scores = discriminator(genuine)
+        (slopes,) = torch.autograd.grad(scores.sum(), genuine, create_graph=True)
+        steepness = slopes.square().sum() / len(rows)
         loss = softplus(-scores).mean() + softplus(discriminator(forged)).mean()
-        if is_table:  # few dimensions let the players circle for ever unless slopes are damped
-            (slopes,) = torch.autograd.grad(scores.sum(), genuine, create_graph=True)
-            loss = loss + _GRADIENT_PENALTY * slopes.square().sum(1).mean()
-        return loss
+        return loss + max(_LEAST_PENALTY, _PENALTY_PER_VALUE * size) * steepness
 
     def generator_loss(rows: Array) -> Tensor:
         return softplus(-discriminator(forge(len(rows)))).mean()
 
-    size = real(np.arange(1)).size
     n_judged = min(_MOST_JUDGED_ROWS, max(schedule.batch_size, _JUDGED_VALUES // size))
     directions = rng.standard_normal((size, _DIRECTIONS), np.float32) / math.sqrt(size)
     fixed_noise = noise(n_judged)
@@ -114,11 +119,13 @@ def play(
         return np.sort(examples.reshape(n_judged, size) @ directions, axis=0)
 
     wanted = profile(real(np.resize(rng.permutation(n_rows), n_judged)))
+    # Among epochs that are about as close as real examples come, the last and sharpest wins.
+    floor = 2 * np.abs(profile(real(rng.integers(n_rows, size=n_judged))) - wanted).mean()
 
     def sliced_wasserstein() -> float:
         rows, inputs = np.arange(n_judged), lambda rows: (fixed_noise[rows],)
         forged = machine.outputs(generator, inputs, rows, schedule.batch_size)
-        return float(np.abs(profile(forged) - wanted).mean())
+        return float(max(floor, np.abs(profile(forged) - wanted).mean()))
 
     objectives = [
         Objective(player.parameters(), loss, rate, decay=0, betas=(0.5, 0.99))

@@ -12,7 +12,7 @@ from sevenfold.core.validation import check_number, fit_features, generator
 from sevenfold.deep.arrays import Standardiser, has_colours_last, image_array, numbers
 from sevenfold.deep.base import Budget, DeepEstimator
 
-_IMAGE_BUDGET = Budget(updates=3500, fewest_epochs=4, most_epochs=200, largest_batch=64)
+_IMAGE_BUDGET = Budget(updates=2800, fewest_epochs=3, most_epochs=200, largest_batch=64)
 _TABLE_BUDGET = Budget(updates=3000, fewest_epochs=4, most_epochs=300, largest_batch=128)
 _VALUES_AT_ONCE = 2**17
 
@@ -28,7 +28,7 @@ class GAN(DeepEstimator):
         The length of the noise from which an example is made.
     width : int, default=32
         The channels of the finest layer for images; a quarter of the hidden units for tables.
-    learning_rate : float, default=0.002
+    learning_rate : float, default=0.004
         The peak of Adam's rate, for both networks.
     epochs, batch_size, patience, mixed_precision, device, random_state, n_jobs
         As in `ConvNetClassifier`. Tables are always trained in float32.
@@ -42,7 +42,8 @@ class GAN(DeepEstimator):
     loss_curve_ : list of float
         The generator's loss in each epoch.
     validation_curve_ : dict
-        By epoch, the sliced Wasserstein distance between samples and training examples.
+        By epoch, the sliced Wasserstein distance between samples and training examples. It is
+        never put below twice the distance between two draws of the latter.
     n_iter_, best_epoch_ : int
         The epochs that ran, and the one of the least distance, whose weights were kept.
 
@@ -63,7 +64,7 @@ class GAN(DeepEstimator):
         width: int = 32,
         epochs: int | None = None,
         batch_size: int | None = None,
-        learning_rate: float = 0.002,
+        learning_rate: float = 0.004,
         patience: int | None = None,
         mixed_precision: bool = True,
         device: str | None = None,

@@ -12,7 +12,10 @@ from sevenfold.core.types import Array
 from sevenfold.deep.arrays import image_array
 from sevenfold.deep.base import need
 
-SUFFIXES = frozenset(".avif .bmp .gif .jfif .jpeg .jpg .pgm .png .ppm .tif .tiff .webp".split())
+SUFFIXES = (
+    *(".jpg", ".jpeg", ".jfif", ".png", ".bmp", ".gif"),
+    *(".tif", ".tiff", ".webp", ".pgm", ".ppm", ".avif"),
+)
 # Pillow hands some other formats to outside programs.
 _FORMATS = "JPEG", "PNG", "BMP", "GIF", "TIFF", "WEBP", "PPM", "AVIF"
 
