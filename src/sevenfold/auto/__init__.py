@@ -8,6 +8,7 @@ from sevenfold.auto.estimators import AutoClassifier, AutoRegressor
 from sevenfold.auto.findings import Standing, Summary
 from sevenfold.auto.forecasting import History
 from sevenfold.auto.goal import Answers, ClassGoal, NumberGoal
+from sevenfold.auto.images import AutoImageClassifier
 from sevenfold.auto.members import Member
 from sevenfold.auto.projecting import TableProjection
 from sevenfold.auto.recipe import ClassRecipe, NumberRecipe
