@@ -38,6 +38,9 @@ def test_a_pair_with_no_linear_trace_is_found_and_predicts(select, command):
     table[300:][["c7", "c3"]].to_csv("new.csv", index=False)
     predicted = command("predict", "out", "new.csv").table().prediction
     assert np.mean(predicted != table.y[300:].to_numpy()) < result["estimate"]["high"] < 0.15
+    table[300:].to_csv("labelled.csv", index=False)
+    measured = command("evaluate", "out", "labelled.csv", "--json").json()["estimate"]["value"]
+    assert measured == pytest.approx(np.mean(predicted != table.y[300:].to_numpy()))
 
 
 def test_whole_columns_are_selected_and_every_row_is_written(select, command):

@@ -40,5 +40,5 @@ def _fold_count(size: Size, n_units: int) -> int:
     if size.effort < 1:
         return 4
     if n_units <= _MOST_NESTED_UNITS:  # here the cost grows as the square of the folds
-        return 8 if n_units <= 60 else 6 if n_units <= 150 else 5
+        return 8 if n_units <= 60 else 6 if n_units <= 300 else 5
     return 7 if size.rows <= 1_200 * size.effort else 5

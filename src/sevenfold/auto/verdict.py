@@ -23,6 +23,8 @@ from sevenfold.core.types import Array
 from sevenfold.tables.names import listed
 
 _SELDOM_FOUND = 0.2
+# The saved model sees more rows than those tested, so it is more often better than worse.
+_LEAN = 0.2
 
 
 class _Rule(NamedTuple):
@@ -34,7 +36,8 @@ def summarise(study: Study) -> Summary:
     prepared, goal, schedule = study.prepared, study.ensemble.goal, study.ledger.schedule
     score = goal.score(prepared.y[study.judged_rows], study.honest_in_full)
     units = independent_units(prepared.plan.subset(study.judged_rows))
-    low, high = interval(score, units, CROSS_VALIDATION_STRETCH)
+    low = interval(score, units, CROSS_VALIDATION_STRETCH + _LEAN)[0]
+    high = interval(score, units, CROSS_VALIDATION_STRETCH - _LEAN / 2)[1]
     leaderboard = _leaderboard(study)
     recipe = study.ensemble.recipe
     fused = goal.score(study.truth, recipe.answer(study.ledger.outputs[recipe.members], goal))

@@ -77,7 +77,9 @@ def answer_columns(model: Any, rows: pd.DataFrame) -> dict[str, Array]:
     if getattr(model, "reject", None) is not None:
         prediction = spelled_answers(prediction, model.classes_)
     columns = (
-        {"prediction": prediction} if prediction.ndim == 1 else _named("prediction", prediction)
+        {"prediction": prediction.ravel()}
+        if prediction.size == len(prediction)
+        else _named("prediction", prediction)
     )
     if probabilities is not None:
         labels = getattr(model, "classes_", range(probabilities.shape[1]))

@@ -11,7 +11,7 @@ from sevenfold.assess.intervals import interval
 from sevenfold.assess.metrics import error_rate, root_mean_square
 from sevenfold.auto.findings import Evaluation
 from sevenfold.auto.target import code_target
-from sevenfold.cli.models import features, is_study
+from sevenfold.cli.models import answer_columns
 from sevenfold.core.errors import InputError
 from sevenfold.report.text import count
 from sevenfold.tables import label_key, read_as
@@ -22,7 +22,7 @@ def true_answers(model: Any, rows: pd.DataFrame, name: str) -> pd.Series:
     """The target column, read as the kind of value that the model predicts."""
     classes = getattr(model, "classes_", None)
     if classes is None or classes.dtype.kind in "iuf":
-        decimal = model.schema_.decimal if is_study(model) else None
+        decimal = model.schema_.decimal if hasattr(model, "schema_") else None
         return pd.Series(read_as(rows, name, "number", decimal=decimal), rows.index, name=name)
     gaps = GAPS_AMONG_NUMBERS - {label_key(label) for label in classes}
     cells = rows[name]
@@ -47,14 +47,14 @@ def evaluate_plain(model: Any, X: pd.DataFrame, y: pd.Series) -> Evaluation:
     labelled = ~np.isnan(truth)
     if not labelled.any():
         raise InputError(f"No row has a value of {y.name!r}")
-    truth, predicted = truth[labelled], model.predict(features(model, X[labelled]))
+    truth, predicted = truth[labelled], answer_columns(model, X[labelled]).get("prediction")
+    if predicted is None:
+        raise InputError("This model predicts several targets, and evaluate takes only one")
     if classes is not None:
         score = error_rate(truth, code_target(predicted, classes))
         baseline = 1 - np.unique(truth, return_counts=True)[1].max() / len(truth)
-    elif predicted.size == len(truth):
-        score, baseline = root_mean_square(predicted.ravel() - truth), truth.std()
     else:
-        raise InputError("This model predicts several targets, and evaluate takes only one")
+        score, baseline = root_mean_square(predicted - truth), truth.std()
     unlabelled = len(y) - len(truth)
     notes = [f"Left out {count(unlabelled, 'row')} without a true answer."] * bool(unlabelled)
     estimate = Estimate(score.value, *interval(score), math.nan)
