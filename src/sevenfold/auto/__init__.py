@@ -25,6 +25,7 @@ RECORDS = (
     TableFeatures,
     Tails,
     Answers,
+    AutoImageClassifier,
     Band,
     ClassGoal,
     ClassRecipe,
