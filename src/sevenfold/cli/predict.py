@@ -51,9 +51,19 @@ def predict(
     # A bar would garble rows that scroll by on the same screen.
     with terminal.working("Predicting", bar=bool(out) or not sys.stdout.isatty()) as advance:
         job = answering.Answering(load_fitted(model, jobs))
-        chunks = read_chunks(
-            table, sheet=sheet, encoding=encoding, separator=separator, decimal=decimal, dates=dates
-        )
+        from sevenfold.cli.images import holds_images, image_rows
+
+        if holds_images(table):
+            chunks = iter([image_rows(job.model, table, labelled=False)])
+        else:
+            chunks = read_chunks(
+                table,
+                sheet=sheet,
+                encoding=encoding,
+                separator=separator,
+                decimal=decimal,
+                dates=dates,
+            )
         if history := getattr(job.model, "history_", None):
             chunks = iter([answering.whole_series(chunks, history, steps)])
         elif steps:
