@@ -44,16 +44,21 @@ def evaluate(
         target = target or getattr(summary or fitted, "target", None)
         if not target:
             raise InputError("This model does not know its target's name; give it with --target")
-        rows = joined(
-            read_chunks(
-                table,
-                sheet=sheet,
-                encoding=encoding,
-                separator=separator,
-                decimal=decimal,
-                dates=dates,
+        from sevenfold.cli.images import holds_images, image_rows
+
+        if holds_images(table):
+            rows = image_rows(fitted, table, labelled=True)
+        else:
+            rows = joined(
+                read_chunks(
+                    table,
+                    sheet=sheet,
+                    encoding=encoding,
+                    separator=separator,
+                    decimal=decimal,
+                    dates=dates,
+                )
             )
-        )
         name = find_column(rows, target)
         X, y = rows.drop(columns=name), scoring.true_answers(fitted, rows, name)
         result = fitted.evaluate(X, y) if summary else scoring.evaluate_plain(fitted, X, y)
