@@ -66,11 +66,31 @@ Effort = Annotated[
 MaxSeconds = Annotated[
     float | None, Option(metavar="S", help="Then finish with the models that are complete.")
 ]
+TableOrFolder = Annotated[
+    str,
+    Argument(
+        metavar="TABLE",
+        help="CSV (also gzipped), xlsx or Parquet; - is standard input. "
+        "Or a folder with one subfolder of images for each class.",
+    ),
+]
+Target = Annotated[
+    str | None,
+    Option("--target", "-t", metavar="COL", help="The column to predict; a table needs it."),
+]
+Pretrained = Annotated[
+    str | None,
+    Option(
+        metavar="NAME|DIR",
+        help="For images: a model on the Hugging Face Hub or in a folder. "
+        "[default: facebook/dinov2-small]",
+    ),
+]
 
 
 def fit(
-    table: options.Table,
-    target: options.Target,
+    table: TableOrFolder,
+    target: Target = None,
     out: options.OutFolder = None,
     task: Task = None,
     metric: Metric = None,
