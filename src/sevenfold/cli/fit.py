@@ -5,7 +5,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
-from typer import Option
+from typer import Argument, Option
 
 from sevenfold.cli import options
 from sevenfold.cli.results import MODEL_FILE, STANDARD_STREAM, ResultFolder, to_json
