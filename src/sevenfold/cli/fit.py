@@ -105,6 +105,7 @@ def fit(
     families: Families = None,
     effort: Effort = "normal",
     max_seconds: MaxSeconds = None,
+    pretrained: Pretrained = None,
     seed: options.Seed = 0,
     jobs: options.Jobs = None,
     scheduler: options.Scheduler = None,
