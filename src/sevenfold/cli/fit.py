@@ -133,6 +133,34 @@ def fit(
     from sevenfold.cli import terminal
     from sevenfold.core.workers import connected
 
+    search: dict[str, Any] = {
+        "families": families or None,
+        "effort": effort,
+        "max_seconds": max_seconds,
+        "random_state": seed,
+        "n_jobs": jobs,
+    }
+    if Path(table).is_dir():
+        from sevenfold.auto import AutoClassifier
+        from sevenfold.cli import images
+
+        for_tables = {"--target": target, "--ignore": ignore, "--keep": keep, "--lags": lags}
+        for_tables |= {"--group": group != "auto", "--time": time != "auto"}
+        images.refuse_table_options(table, for_tables | {"--task regression": task == "regression"})
+        rows = images.read_folder(table, labelled=True)
+        if "costs" in decisions:
+            decisions["costs"] = _by_class_pair(decisions["costs"], rows[images.CLASS_COLUMN])
+        classifier = AutoClassifier(metric or "error", **search, **decisions)
+        with connected(scheduler):
+            images.fit_folder(table, rows, pretrained, classifier, folder, as_json=as_json)
+        return
+    if target is None:
+        raise InputError(
+            f"Name the column to predict with --target; {table} is not a folder of images"
+        )
+    if pretrained is not None:
+        raise InputError("--pretrained is for a folder of images, not for a table")
+
     with terminal.working("Reading the table") as advance, connected(scheduler):
         from sevenfold.auto import AutoClassifier, AutoRegressor
         from sevenfold.auto.streaming import TableStream
