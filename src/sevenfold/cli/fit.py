@@ -183,11 +183,7 @@ def fit(
             group=None if group.lower() == "none" else group,
             time=None if time.lower() == "none" else time,
             lags=lags,
-            families=families or None,
-            effort=effort,
-            max_seconds=max_seconds,
-            random_state=seed,
-            n_jobs=jobs,
+            **search,
             **decisions,
         )
         model.fit(
