@@ -144,7 +144,12 @@ def fit(
         from sevenfold.auto import AutoClassifier
         from sevenfold.cli import images
 
-        for_tables = {"--target": target, "--ignore": ignore, "--keep": keep, "--lags": lags}
+        for_tables: dict[str, Any] = {
+            "--target": target,
+            "--ignore": ignore,
+            "--keep": keep,
+            "--lags": lags,
+        }
         for_tables |= {"--group": group != "auto", "--time": time != "auto"}
         images.refuse_table_options(table, for_tables | {"--task regression": task == "regression"})
         rows = images.read_folder(table, labelled=True)
