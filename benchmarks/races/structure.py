@@ -79,7 +79,7 @@ ward = partial(clustering, ours=AgglomerativeClustering, theirs=cluster.Agglomer
 GRAPHS = {
     "rings, 1,000": partial(_rings, 1_000, 0.05),
     "rings, 100,000": partial(_rings, 100_000, 0.05),
-    "touching rings, 1,000": partial(_rings, 1_000, 0.08),
+    "touching rings, 1,000": partial(_rings, 1_000, 0.1),
     "touching rings, 100,000": partial(_rings, 100_000, 0.075),
     "1,000 x 20": partial(_blobs, 1_000, 20),
     "4,000 x 20": partial(_blobs, 4_000, 20),

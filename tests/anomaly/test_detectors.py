@@ -99,6 +99,7 @@ def test_a_row_with_gaps_is_judged_by_the_rest():
 def test_constant_copied_and_yes_no_columns():
     X = correlated(500, 2)
     X = np.column_stack([X, X[:, 0], np.full(500, 7.0), np.arange(500) % 8 == 0])
+    X[0, 1] = 1e300
     detector = GaussianAnomalyDetector().fit(X)
     assert np.mean(detector.predict(X) < 0) < 0.03
     rows = [[0, 0, 0, 7, 1], [0, 0, 0.5, 7, 0], [0, 0, 0, 7.1, 0], [1e300, 0, 0, 7, 0]]

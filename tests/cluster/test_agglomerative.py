@@ -14,7 +14,7 @@ from tests.support import blobs
 
 @pytest.mark.parametrize("method", LINKAGES)
 def test_the_tree_is_scipys_whatever_the_offset(method):
-    X = blobs(300)[0]
+    X = blobs(300, n_features=150)[0]
     model = AgglomerativeClustering(linkage=method).fit(X + 1e6)
     np.testing.assert_allclose(model.linkage_matrix_, linkage(X, method), rtol=1e-6)
 

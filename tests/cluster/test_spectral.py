@@ -19,7 +19,7 @@ def rings(n_rows, noise=0.05):
 
 
 def test_two_rings_of_100_000_points_in_little_memory():
-    X, y = rings(100_000)
+    X, y = rings(100_000, noise=0.06)  # their tails meet
     tracemalloc.start()
     labels = SpectralClustering(2, random_state=0).fit_predict(X)
     peak = tracemalloc.get_traced_memory()[1]

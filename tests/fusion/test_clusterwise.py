@@ -4,13 +4,11 @@ from sklearn.metrics import adjusted_rand_score
 from sklearn.tree import DecisionTreeRegressor
 
 from sevenfold import ClusterwiseRegressor, LinearRegression
-from tests.support import blobs
 
 
 def mixed(seed, n_rows=600):
-    X, population = blobs(n_rows, n_features=3, distance=9)
-    rng = np.random.default_rng(seed)
-    X = X + 0.3 * rng.normal(size=X.shape)
+    rng, population = np.random.default_rng(seed), np.arange(n_rows) % 3
+    X = 6 * np.eye(3)[population] + rng.normal(size=(n_rows, 3))
     slopes = np.array([[2, 0, 1], [-2, 1, 0], [0, -3, 1]])
     return X, (X * slopes[population]).sum(axis=1) + 0.2 * rng.normal(size=n_rows), population
 

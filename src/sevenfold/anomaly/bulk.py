@@ -45,8 +45,6 @@ class Bulk:
         X = np.where(np.isnan(X).all(axis=0), 0.0, X)
         median = _medians(X)
         gaps = np.abs(X - median)
-        if np.nanmax(gaps) > _FARTHEST:
-            raise InputError("X holds values too large to square; rescale it")
         deviations = _medians(gaps) / ndtri(0.75)
         floor = _ROUNDING * np.where(deviations > 0, deviations, np.where(median, abs(median), 1))
         # The central rows may all share one value of a discrete column, whose others are normal.
@@ -54,6 +52,7 @@ class Bulk:
         steps = np.where(gaps[:, tied] > 0, gaps[:, tied], np.nan)
         share = (steps > 0).sum(axis=0) / (gaps[:, tied] >= 0).sum(axis=0)
         floor[tied] = _medians(steps) * np.sqrt(share * (1 - share))
+        _check_size(np.maximum(deviations, floor))
         return cls(0, median, np.diag(deviations**2) if full else deviations**2, floor, shrinkage)
 
     @property
@@ -157,6 +156,7 @@ class Bulk:
             X = np.where(gaps, self.mean + Z * self.scale, X)
         centred = X - X[0]  # leaves a constant column exactly constant
         centred -= (shift := centred.mean(axis=0))
+        _check_size(centred)
         if doubt.ndim == 2:
             scatter = centred.T @ centred + doubt * self.scale * self.scale[:, None]
         else:
@@ -217,6 +217,11 @@ def held_out_squares(X: Array, bulk: Bulk, kept: Array) -> Array:
             shrunk_alike = replace(bulk.refitted(X[training]), count=bulk.count)
             squares[test] = shrunk_alike.squares(X[test])
     return squares
+
+
+def _check_size(deviations: Array) -> None:
+    if not max(deviations.max(), -deviations.min()) <= _FARTHEST:
+        raise InputError("X holds values too large to square; rescale it")
 
 
 def _medians(X: Array) -> Array:

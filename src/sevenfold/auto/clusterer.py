@@ -6,10 +6,11 @@ import numpy as np
 import pandas as pd
 from sklearn.base import BaseEstimator
 
-from sevenfold.auto.unlabelled import TableFeatures, sampled
+from sevenfold.auto.unlabelled import TableFeatures
 from sevenfold.cluster import AgglomerativeClustering, GaussianMixture, KMeans, SpectralClustering
 from sevenfold.cluster.nearest import nearest_centres
 from sevenfold.cluster.valleys import are_nested, group_means
+from sevenfold.core.rows import sampled
 from sevenfold.core.search import NeighborIndex
 from sevenfold.core.state import require, require_array
 from sevenfold.core.threads import thread_budget

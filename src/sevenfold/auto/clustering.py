@@ -8,7 +8,7 @@ import pandas as pd
 
 from sevenfold.auto.clusterer import FITTED_ROWS, TableClusterer
 from sevenfold.auto.profiles import Profile, profiles
-from sevenfold.auto.unlabelled import Screened, TableFeatures, sampled, screen
+from sevenfold.auto.unlabelled import Screened, TableFeatures, screen
 from sevenfold.auto.wording import counted
 from sevenfold.cluster import (
     AgglomerativeClustering,
@@ -17,6 +17,7 @@ from sevenfold.cluster import (
 )
 from sevenfold.cluster.valleys import Separation, are_nested, find_separation
 from sevenfold.core.errors import InputError
+from sevenfold.core.rows import sampled
 from sevenfold.core.threads import thread_budget
 from sevenfold.core.types import Array
 from sevenfold.core.validation import check_choice, generator

@@ -9,7 +9,8 @@ from sklearn.base import BaseEstimator
 
 from sevenfold.anomaly import GaussianAnomalyDetector
 from sevenfold.auto.tails import Tails
-from sevenfold.auto.unlabelled import of_type, sampled
+from sevenfold.auto.unlabelled import of_type
+from sevenfold.core.rows import sampled
 from sevenfold.core.state import require, require_array, require_indices
 from sevenfold.core.threads import row_blocks
 from sevenfold.core.types import Array

@@ -1,10 +1,12 @@
 """What sets each cluster apart from the other rows, in the user's columns and units."""
 
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
-from sevenfold.auto.unlabelled import Screened, TableFeatures, sampled
+from sevenfold.auto.unlabelled import Screened, TableFeatures
+from sevenfold.core.rows import sampled
 from sevenfold.core.types import Array
 
 _SAMPLE_ROWS = 50_000
@@ -53,11 +55,12 @@ def profiles(
 
     def trait(at: int, own: Array, difference: float) -> Trait:
         column = table.schema.columns[columns[at]]
+        middle: Any = np.mean if at >= n_numbers else np.median
         if at >= n_numbers:
-            kind, values, middle = "share", features[:, at] > 0, np.mean
+            kind, values = "share", features[:, at] > 0
         else:
             kind = "number" if column.type == "number" else "part"
-            values, middle = matrix[:, encoding.encoder.numbers[at]], np.median
+            values = matrix[:, encoding.encoder.numbers[at]]
         sides = (values[side & (values == values)] for side in (own, ~own))
         here, elsewhere = (float(middle(side)) if len(side) else np.nan for side in sides)
         return Trait(column.name, names[at], kind, difference, here, elsewhere)

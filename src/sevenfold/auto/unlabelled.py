@@ -13,6 +13,7 @@ from sevenfold.auto.screening import ColumnUse
 from sevenfold.auto.survey import Survey
 from sevenfold.auto.tails import Tails
 from sevenfold.core.errors import InputError
+from sevenfold.core.rows import sampled
 from sevenfold.core.state import require, require_array, require_indices
 from sevenfold.core.threads import row_blocks
 from sevenfold.core.types import Array
@@ -23,6 +24,7 @@ FEWEST_ROWS = 3
 
 _BLOCK_CELLS = 2**18
 _LEARNING_CELLS = 3_000_000
+_FEWEST_LEARNT_FROM = 5_000
 _FENCE_SHARE = 0.005
 
 
@@ -88,11 +90,6 @@ def screen(
     )
 
 
-def sampled(n_rows: int, most: int, rng: np.random.Generator) -> Array:
-    """The ascending positions of at most `most` rows drawn at random."""
-    return np.arange(n_rows) if n_rows <= most else np.sort(rng.choice(n_rows, most, replace=False))
-
-
 @dataclass(frozen=True)
 class TableFeatures:
     """Features in which every column has about the same say in the distance between rows.
@@ -118,15 +115,15 @@ class TableFeatures:
     def learn(cls, schema: Schema, matrix: Array, *, tame: bool = False) -> Self:
         """`tame` shortens long tails and pulls in stray values, so that neither sets the scale."""
         numbers = np.flatnonzero(of_type(schema, "number") & tame)
-        rows = sampled(len(matrix), _LEARNING_CELLS // matrix.shape[1], np.random.default_rng(0))
-        tails = Tails.learn(matrix[rows], numbers, strict=True)
-        fences = np.repeat([[-np.inf], [np.inf]], matrix.shape[1], axis=1)
         if tame:
-            matrix = matrix.copy()
-            tails.shorten(matrix)
-            for at in numbers:
-                fences[:, at] = _fences(matrix[rows, at])
-            matrix.clip(*fences, out=matrix)
+            most = max(_LEARNING_CELLS // matrix.shape[1], _FEWEST_LEARNT_FROM)
+            matrix = matrix[sampled(len(matrix), most, np.random.default_rng(0))]
+        tails = Tails.learn(matrix, numbers, strict=True)
+        fences = np.repeat([[-np.inf], [np.inf]], matrix.shape[1], axis=1)
+        tails.shorten(matrix)
+        for at in numbers:
+            fences[:, at] = _fences(matrix[:, at])
+            matrix[:, at] = matrix[:, at].clip(*fences[:, at])
         encoder = DenseEncoder.learn(matrix, schema.categorical)
         # That a number is missing does not make rows alike, unless it is all the column says.
         telling = ~np.isin(encoder.flagged, encoder.numbers)

@@ -77,9 +77,9 @@ def anomalies(
         )
         reference = None
         if normal is not None:
-            is_workbook = Path(normal).suffix == Path(table).suffix
+            is_alike = Path(normal).suffix == Path(table).suffix
             reference = InputTable(
-                normal, **source.reading | {"sheet": sheet if is_workbook else None}
+                normal, **source.reading | {"sheet": sheet if is_alike else None}
             )
         frame, normal_rows = source.typed(), reference.typed() if reference else None
         advance("Scoring the rows", 0, None)
@@ -95,7 +95,8 @@ def anomalies(
             n_jobs=jobs,
         )
         advance("Writing the results", 0, None)
-        result, answers = anomalies_result(found, reference and reference.name), dict(found.answers)
+        result = anomalies_result(found, reference.name if reference else None)
+        answers = dict(found.answers)
         folder.write(
             {
                 MODEL_FILE: to_bytes(found.model.set_params(n_jobs=None)),

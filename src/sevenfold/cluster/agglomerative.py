@@ -29,6 +29,7 @@ _METRICS = ("euclidean", "manhattan", "cosine", "precomputed", "cityblock", "l1"
 _SUMMARY_LEAVES = 1_000
 _ROWS_PER_LEAF = 30
 _BAND_ROWS = 128
+_PRODUCT_WORTHY = 40_000
 
 
 class AgglomerativeClustering(ClusterMixin, BaseEstimator):
@@ -189,7 +190,7 @@ def _condensed(X: Array, metric: str, n_jobs: int | None) -> Array:
         if X.shape[1] != n_rows:
             raise InputError(f"precomputed distances must be square, not of shape {X.shape}")
         return squareform(X, checks=False)
-    if metric != "euclidean":
+    if metric != "euclidean" or X.size < _PRODUCT_WORTHY:
         return pdist(X, metric)
     out = np.empty(n_rows * (n_rows - 1) // 2)
 

@@ -10,6 +10,8 @@ from sevenfold.core.types import Array
 
 _DENSE_NODES = 200
 _PROBES = 200
+_SPARSE_REACH = 3.0
+_LIGHTEST = 1e-3
 # Two steps reach this many times the nodes of one step in a graph that lies on a surface.
 _FLAT_GROWTH = 3.5
 _SHIFT = 1e-9
@@ -33,9 +35,13 @@ def neighbour_graph(
     if n_others == 0:
         return sparse.csr_array((n_nodes, n_nodes)), node_of_row
     index = NeighborIndex.build(X, n_jobs=n_jobs)
-    others = index.query_own(n_others, n_jobs)[1].astype(np.int32).ravel()
+    distances, others = index.query_own(n_others, n_jobs)
+    # In a long table a few rows in nearly empty space would bridge any two clusters.
+    reach = distances[:, -1].clip(min=1e-300)
+    weights = (_SPARSE_REACH * np.median(reach) / reach).clip(_LIGHTEST**0.5, 1) ** 2
+    others = others.astype(np.int32).ravel()
     starts = np.arange(0, len(others) + 1, n_others, dtype=np.int32)
-    links = sparse.csr_array((np.full(len(others), 0.5), others, starts), (n_nodes, n_nodes))
+    links = sparse.csr_array((np.repeat(weights / 2, n_others), others, starts), (n_nodes, n_nodes))
     return links + links.T, node_of_row
 
 

@@ -8,7 +8,7 @@ import numpy as np
 from matplotlib.axes import Axes
 
 from sevenfold.auto.anomalies import Anomalies
-from sevenfold.auto.unlabelled import sampled
+from sevenfold.core.rows import sampled
 from sevenfold.core.types import Array
 from sevenfold.report.figures import COLORS, GREY, chart
 from sevenfold.report.page import render

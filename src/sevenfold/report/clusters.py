@@ -10,8 +10,8 @@ from matplotlib.figure import Figure
 
 from sevenfold.auto.clustering import Clustering
 from sevenfold.auto.profiles import Trait
-from sevenfold.auto.unlabelled import sampled
 from sevenfold.core.moments import principal_axes, scatter_of
+from sevenfold.core.rows import sampled
 from sevenfold.core.types import Array
 from sevenfold.report.curves import plot_elbow
 from sevenfold.report.dendrogram import plot_dendrogram
