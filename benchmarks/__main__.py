@@ -9,7 +9,7 @@ import sys
 from importlib import import_module
 
 ON_RATINGS = ("ratings",)
-ON_REAL_TABLES = ("accuracy", "extrapolation", "false_alarms")
+ON_REAL_TABLES = ("accuracy", "efforts", "extrapolation", "false_alarms")
 SELF_CONTAINED = ("honesty", "commands", "reading", "races", "fashion", "deep", "control")
 
 
