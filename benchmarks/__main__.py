@@ -10,7 +10,16 @@ from importlib import import_module
 
 ON_RATINGS = ("ratings",)
 ON_REAL_TABLES = ("accuracy", "efforts", "extrapolation", "false_alarms")
-SELF_CONTAINED = ("honesty", "commands", "reading", "races", "fashion", "deep", "control")
+SELF_CONTAINED = (
+    "honesty",
+    "commands",
+    "long_tables",
+    "reading",
+    "races",
+    "fashion",
+    "deep",
+    "control",
+)
 
 
 def run_all(folder=None, ratings=None):
