@@ -66,14 +66,20 @@ def _our_run(X, y, classify, seed, effort):
     return loss, model.estimate_.value, seconds
 
 
-def _ratio(ours, theirs):
+def ratio(ours, theirs):
     return 1.0 if ours == theirs else ours / theirs if theirs else np.inf
+
+
+def peer_figures(folder, splits):
+    """The mean loss and seconds of each peer on each table."""
+    peers = pd.read_csv(Path(folder) / "peers.csv").query("split in @splits")
+    peers["loss"] = peers["error"].fillna(peers["rmse"])
+    return peers.groupby(["name", "peer"])[["loss", "seconds"]].mean()
 
 
 def measure(folder, effort, splits=SPLITS):
     """One row of figures for each table."""
-    peers = pd.read_csv(Path(folder) / "peers.csv").query("split in @splits")
-    peers["loss"] = peers["error"].fillna(peers["rmse"])
+    peers = peer_figures(folder, splits)
     for kind in (AutoClassifier, AutoRegressor):  # compiles, or loads what is compiled
         kind(effort=effort).fit(np.random.default_rng(0).normal(size=(60, 3)), np.arange(60) % 3)
     rows = []
@@ -81,7 +87,7 @@ def measure(folder, effort, splits=SPLITS):
         classify = entry.task == "classification"
         runs = np.array([_our_run(X, y, classify, seed, effort) for seed in splits])
         loss, promised, seconds = runs.mean(axis=0)
-        theirs = peers[peers["name"] == entry.name].groupby("peer")[["loss", "seconds"]].mean()
+        theirs = peers.loc[entry.name]
         best = theirs["loss"].drop("autogluon").idxmin()
         forest = _forest_seconds(*_split(X, y, classify, 0)[:2], classify)
         rows.append(
@@ -90,10 +96,10 @@ def measure(folder, effort, splits=SPLITS):
                 "rows": len(y),
                 "loss": loss,
                 "best peer": best,
-                "/ best": _ratio(loss, theirs.loss[best]),
-                "/ FLAML": _ratio(loss, theirs.loss["flaml"]),
-                "/ AutoGluon": _ratio(runs[0, 0], theirs.loss["autogluon"]),
-                "promised / test": _ratio(promised, loss),
+                "/ best": ratio(loss, theirs.loss[best]),
+                "/ FLAML": ratio(loss, theirs.loss["flaml"]),
+                "/ AutoGluon": ratio(runs[0, 0], theirs.loss["autogluon"]),
+                "promised / test": ratio(promised, loss),
                 "seconds": seconds,
                 "AutoGluon, s": theirs.seconds["autogluon"],
                 "machine": forest / theirs.seconds["random_forest"],

@@ -8,7 +8,6 @@ from pathlib import Path
 
 from benchmarks.printing import print_table
 
-EXAMPLE = Path(__file__).parents[1] / "examples" / "penguins.csv"
 SMALL_ROWS = 700
 LONG_ROWS = 500_000
 
@@ -33,10 +32,10 @@ def write_table(path, n_rows):
     table.assign(y=y).to_csv(path, index=False)
 
 
-def measure(job, target, arguments, folder, repeats=1):
-    """One row of the table: the best of `repeats` runs, with the kernels cached in `folder`."""
+def measure(job, target, arguments, folder, repeats=1, cold=False):
+    """One row of the table: the best of `repeats` runs, or a `cold` one that must compile."""
     command = [sys.executable, "-c", _MEASURE, sys.executable, "-m", "sevenfold", *arguments]
-    environment = os.environ | {"NUMBA_CACHE_DIR": str(folder / "kernels")}
+    environment = os.environ | ({"NUMBA_CACHE_DIR": tempfile.mkdtemp(dir=folder)} if cold else {})
     runs = [
         subprocess.run(command, cwd=folder, env=environment, stdout=subprocess.PIPE, check=True)
         for _ in range(repeats)
@@ -58,7 +57,9 @@ def rows(folder):
     fit = ["fit", "small.csv", "--target", "y", "--out", "model", "--force"]
     predict = ["predict", "model", "--out", "answers.csv", "--force"]
     yield measure("`--help`", "0.5", ["--help"], folder, repeats=5)
-    yield measure("`fit` on the penguins, first run after install", "45", example, folder)
+    yield measure(
+        "`fit` on the penguins, first run after install", "45", example, folder, cold=True
+    )
     yield measure(f"`fit`, {SMALL_ROWS} rows", "6", fit, folder, repeats=3)
     yield measure("`show`", "", ["show", "model"], folder, repeats=2)
     yield measure(
