@@ -7,6 +7,7 @@ import polars as pl
 import pytest
 from scipy.stats import norm
 from sklearn.base import BaseEstimator, ClassifierMixin
+from sklearn.ensemble import ExtraTreesRegressor
 from sklearn.linear_model import LinearRegression
 
 from sevenfold import AutoClassifier, AutoRegressor
@@ -111,6 +112,17 @@ def test_each_family_predicts_numbers(family):
     assert model.summary_.notes == []
 
 
+def test_another_librarys_forest_is_one_family_and_not_a_list_of_them():
+    model = AutoRegressor(families=ExtraTreesRegressor(5), effort="quick").fit(*curve())
+    assert model.leaderboard_["family"][0] == "ExtraTreesRegressor(n_estimators=5)"
+
+
+def test_an_empty_table_is_refused_in_words():
+    X, y = curve()
+    with pytest.raises(InputError, match="no rows"):
+        AutoRegressor(families="linear", effort="quick").fit(X, y).predict(X[:0])
+
+
 def test_a_users_estimator_is_a_family():
     X, y = curve()
     model = AutoRegressor(families=[LinearRegression()]).fit(X, y)
@@ -175,6 +187,7 @@ def test_a_pickle_leaves_the_training_table_behind():
     [
         ({"families": "boost"}, "no family 'boost'"),
         ({"families": "robust"}, "does not do classification"),
+        ({"families": LinearRegression()}, r"LinearRegression\(\) does not do classification"),
         ({"effort": "fast"}, "effort must be one of"),
         ({"metric": "rmse"}, "metric must be one of"),
         ({"costs": {(0, 7): 2}}, "no class '7'"),

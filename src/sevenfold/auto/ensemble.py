@@ -8,6 +8,7 @@ import numpy as np
 from sevenfold.auto.goal import Answers, ClassGoal, Goal, NumberGoal
 from sevenfold.auto.members import Member
 from sevenfold.auto.recipe import ClassRecipe, NumberRecipe, Recipe
+from sevenfold.core.errors import InputError
 from sevenfold.core.state import require
 from sevenfold.core.threads import row_blocks
 from sevenfold.core.types import Array
@@ -42,6 +43,8 @@ class Ensemble:
     last_value: LastValue | None
 
     def answer(self, matrix: Array) -> Answers:
+        if len(matrix) == 0:
+            raise InputError("X has no rows to answer")
         width = max(matrix.shape[1], len(self.members) * self.members[0].n_outputs)
         blocks = row_blocks(len(matrix), min(_MOST_ROWS_A_BLOCK, _BLOCK_CELLS // width + 1))
         parts = [self._answer_block(matrix[rows]) for rows in blocks]

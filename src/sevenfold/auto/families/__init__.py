@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterable
 from dataclasses import replace
 from typing import Any
 
-from sklearn.base import clone
+from sklearn.base import BaseEstimator, clone, is_classifier, is_regressor
 
 from sevenfold.auto.families import kernels, linear, networks, trees
 from sevenfold.auto.members import Family
@@ -57,7 +57,8 @@ def choose_families(wanted: Any, size: Size, seed: int) -> list[Family]:
     if wanted is None:
         families = [family for name in _default_names(size) for family in MAKERS[name](size)]
     else:
-        several = isinstance(wanted, Iterable) and not isinstance(wanted, str)
+        # scikit-learn's forests can be iterated too.
+        several = isinstance(wanted, Iterable) and not isinstance(wanted, str | BaseEstimator)
         asked = [family for one in (wanted if several else [wanted]) for family in _make(one, size)]
         families = list({family.name: family for family in asked}.values())
         if not families:
@@ -80,8 +81,12 @@ def _default_names(size: Size) -> list[str]:
 
 
 def _make(wanted: Any, size: Size) -> list[Family]:
+    task = "classification" if size.classes else "regression"
     if hasattr(wanted, "fit"):
         name = " ".join(repr(wanted).split())
+        does_the_other_task = is_regressor if size.classes else is_classifier
+        if isinstance(wanted, BaseEstimator) and does_the_other_task(wanted):
+            raise InputError(f"the family {name} does not do {task}")
         return [Family(name, wanted, [{}], "", Sight(unskew=False), most_features=size.features)]
     key = "".join(filter(str.isalpha, str(wanted).lower()))
     key = key.removesuffix("classifier").removesuffix("regressor")
@@ -89,7 +94,6 @@ def _make(wanted: Any, size: Size) -> list[Family]:
         if key == name or key in _OTHER_NAMES.get(name, "").split():
             if families := maker(size):
                 return families
-            task = "classification" if size.classes else "regression"
             raise InputError(f"the family {name!r} does not do {task}")
     raise InputError(f"there is no family {wanted!r}; choose from {', '.join(MAKERS)}")
 
