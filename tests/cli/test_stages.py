@@ -8,6 +8,7 @@ from matplotlib.figure import Figure
 from matplotlib.path import Path as Outline
 
 from sevenfold import SingleLayerPerceptron
+from sevenfold.assess.intervals import wilson
 from sevenfold.auto.preparation import prepare
 from sevenfold.auto.stages import study_stages
 from sevenfold.core.paths import best_class
@@ -73,6 +74,8 @@ def test_on_noise_the_estimate_is_not_flattered_by_the_choice():
         estimates.append(study_stages(table, random_state=seed).estimate)
     assert np.mean([estimate.value for estimate in estimates]) == pytest.approx(0.5, abs=0.06)
     assert np.mean([estimate.value - estimate.apparent for estimate in estimates]) > 0.02
+    on_fresh_rows = wilson(estimates[-1].value, len(table.y))
+    assert estimates[-1].high - estimates[-1].low > 1.4 * np.ptp(on_fresh_rows)
 
 
 @pytest.mark.parametrize("n_classes", [2, 3])

@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from sevenfold.assess.estimate import Estimate
-from sevenfold.assess.intervals import independent_units, interval
+from sevenfold.assess.intervals import CROSS_VALIDATION_STRETCH, independent_units, interval
 from sevenfold.assess.ledger import Ledger, Schedule
 from sevenfold.assess.metrics import mean_loss
 from sevenfold.auto.preparation import Prepared
@@ -91,5 +91,6 @@ def _estimate(ledger: Ledger, best: int, rng: np.random.Generator) -> Estimate:
     for outputs, chosen_on, judged_on in ledger.trials(rng):
         judged[judged_on] = wrong[outputs[:-1, 0, chosen_on].mean(axis=1).argmin(), judged_on]
     score = mean_loss(judged, ceiling=1.0)
-    low, high = interval(score, independent_units(schedule.plan.subset(schedule.rows)))
+    units = independent_units(schedule.plan.subset(schedule.rows))
+    low, high = interval(score, units, CROSS_VALIDATION_STRETCH)
     return Estimate(score.value, low, high, float(wrong[best].mean()))
