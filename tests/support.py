@@ -21,6 +21,12 @@ def curve(n_rows=120, n_features=4, noise=0.3, seed=0):
     return X, 2 * X[:, 0] + np.sin(2 * X[:, -1]) + noise * rng.normal(size=n_rows)
 
 
+def angle(first, second):
+    """Degrees between two directions, precise even where they nearly agree."""
+    first, second = first / np.linalg.norm(first), second / np.linalg.norm(second)
+    return np.degrees(2 * np.arcsin(np.linalg.norm(first - second) / 2))
+
+
 def assert_path_contract(estimator, grid, data=None, atol=1e-6):
     """Entry i of the path equals a fresh fit with the parameters `grid[i]`."""
     X, y = data or (blobs() if is_classifier(estimator) else curve())

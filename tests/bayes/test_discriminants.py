@@ -12,7 +12,7 @@ from sevenfold.bayes import LinearDiscriminantAnalysis as Fisher
 from sevenfold.bayes import NearestCentroid
 from sevenfold.bayes import QuadraticDiscriminantAnalysis as Quadratic
 from sevenfold.core.errors import InputError
-from tests.support import assert_path_contract, blobs
+from tests.support import angle, assert_path_contract, blobs
 
 MODELS = [
     NearestCentroid(),
@@ -61,11 +61,6 @@ TABLES = {
     "one-row class": one_row_class(),
     "separating column": separating_column(),
 }
-
-
-def angle(first, second):
-    cosine = first @ second / np.linalg.norm(first) / np.linalg.norm(second)
-    return np.degrees(np.arccos(min(cosine, 1.0)))
 
 
 @pytest.mark.parametrize("n_classes", [2, 3])

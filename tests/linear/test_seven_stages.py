@@ -6,6 +6,7 @@ from scipy.stats import special_ortho_group
 from sklearn.svm import SVC
 
 from sevenfold import SingleLayerPerceptron
+from tests.support import angle
 
 
 def gaussian_pair(p, per_class, distance, condition, seed):
@@ -16,11 +17,6 @@ def gaussian_pair(p, per_class, distance, condition, seed):
     gap *= distance / np.linalg.norm(np.linalg.solve(root, gap))
     y = np.repeat([-1, 1], per_class)
     return rng.normal(size=(2 * per_class, p)) @ root.T + y[:, None] * gap / 2, y
-
-
-def angle(first, second):
-    first, second = first / np.linalg.norm(first), second / np.linalg.norm(second)
-    return np.degrees(2 * np.arcsin(np.linalg.norm(first - second) / 2))
 
 
 def moments(X, y):

@@ -40,7 +40,11 @@ def error_rate(truth: Array, predicted: Array, weights: Array | None = None) -> 
 
 
 def root_mean_square(residuals: Array) -> Score:
-    squares = mean_loss(residuals**2)
+    return root_of(mean_loss(residuals**2))
+
+
+def root_of(squares: Score) -> Score:
+    """The RMSE that belongs to a mean squared error."""
     root = squares.value**0.5
     return squares._replace(value=root, influence=squares.influence / (2 * root or 1.0))
 

@@ -7,9 +7,10 @@ from sklearn.base import clone
 from sklearn.utils import column_or_1d, get_tags, indexable
 
 from sevenfold.assess.intervals import independent_units
-from sevenfold.assess.metrics import Score, mean_loss
+from sevenfold.assess.metrics import Score, mean_loss, root_of
 from sevenfold.core.errors import InputError
 from sevenfold.core.folds import Plan, Split
+from sevenfold.core.rows import take_rows
 from sevenfold.core.types import Array
 from sevenfold.core.validation import class_codes, numeric_target
 
@@ -64,7 +65,7 @@ class Sample(NamedTuple):
 
     def parts(self, split: Split) -> tuple[Any, Array, Any]:
         """The training rows, their targets, and the test rows."""
-        train, test = (_take(self.X, rows) for rows in split)
+        train, test = (take_rows(self.X, rows) for rows in split)
         if self.pairwise:  # the columns of a precomputed kernel are rows too
             train, test = np.asarray(train)[:, split.train], np.asarray(test)[:, split.train]
         return train, self.y[split.train], test
@@ -87,15 +88,7 @@ class Sample(NamedTuple):
         means, weights = np.bincount(rows, losses)[tested] / times[tested], times[tested] * 1.0
         if self.classes is not None:
             return mean_loss(means, weights, ceiling=1.0)
-        squares = mean_loss(means, weights)
-        root = squares.value**0.5
-        return squares._replace(value=root, influence=squares.influence / (2 * root or 1.0))
-
-
-def _take(X: Any, rows: Array) -> Any:
-    if hasattr(X, "iloc"):
-        return X.iloc[rows]
-    return [X[row] for row in rows] if isinstance(X, list | tuple) else X[rows]
+        return root_of(mean_loss(means, weights))
 
 
 def _unit_codes(name: str, values: Any, n_rows: int) -> Array:

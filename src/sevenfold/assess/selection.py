@@ -2,7 +2,6 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
-from itertools import product
 from typing import Any
 
 import numpy as np
@@ -10,7 +9,7 @@ import numpy as np
 from sevenfold.assess.resampling import Sample
 from sevenfold.core.errors import InputError
 from sevenfold.core.folds import Split
-from sevenfold.core.paths import predict_path
+from sevenfold.core.paths import grid_of, predict_path
 from sevenfold.core.threads import map_threads
 from sevenfold.core.types import Array, Seed
 from sevenfold.core.validation import check_number, generator
@@ -131,7 +130,7 @@ def selection_curves(
     """
     estimators = list(estimator) if isinstance(estimator, list | tuple) else [estimator]
     if isinstance(grid, Mapping):
-        grid = [dict(zip(grid, values, strict=True)) for values in product(*grid.values())]
+        grid = grid_of(**grid)
     entries = [{}] if grid is None else list(grid)
     if len(estimators) * len(entries) < 2:
         raise InputError("selection needs at least two variants: give a grid or a list")

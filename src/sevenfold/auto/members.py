@@ -4,9 +4,7 @@ Both answer with (outputs, rows): a score for each class, or one row of numbers.
 """
 
 import copy
-from collections.abc import Iterable
 from dataclasses import dataclass, replace
-from itertools import product
 from typing import Any, Self
 
 import numpy as np
@@ -16,6 +14,7 @@ from sevenfold.auto import relevance
 from sevenfold.auto.sample import Sample
 from sevenfold.auto.views import InputView, Sight, TargetView
 from sevenfold.core.paths import class_scores, predict_path
+from sevenfold.core.rows import sampled
 from sevenfold.core.state import require, require_array, require_indices
 from sevenfold.core.types import Array, Grid
 
@@ -43,11 +42,6 @@ class Family:
         """A code for each variant, shared by those that differ only in complexity."""
         settings = [repr({**entry, self.complexity: None}) for entry in self.grid]
         return np.unique(settings, return_inverse=True)[1]
-
-
-def grid_of(**values: Iterable[Any]) -> Grid:
-    """Every combination of the given values; the last parameter changes fastest."""
-    return [dict(zip(values, entry, strict=True)) for entry in product(*values.values())]
 
 
 @dataclass(frozen=True)
@@ -103,8 +97,7 @@ class Member:
     @classmethod
     def _unfitted(cls, family: Family, sample: Sample) -> tuple[Self, Array, Array]:
         if family.most_rows is not None and len(sample.y) > family.most_rows:
-            drawn = np.random.default_rng(0).choice(len(sample.y), family.most_rows, replace=False)
-            sample = sample.take(np.sort(drawn))
+            sample = sample.take(sampled(len(sample.y), family.most_rows, np.random.default_rng(0)))
         sight, estimator = family.sight, family.estimator
         if sample.n_outputs == 1:
             target, y = TargetView.learn(sight, sample.y)

@@ -16,9 +16,10 @@ from sevenfold.auto.preparation import prepare
 from sevenfold.auto.screening import ColumnUse
 from sevenfold.auto.selecting import row_names
 from sevenfold.auto.target import read_target
-from sevenfold.auto.unlabelled import TableFeatures, sampled, screen
+from sevenfold.auto.unlabelled import TableFeatures, screen
 from sevenfold.bayes import LinearDiscriminantAnalysis
 from sevenfold.core.errors import InputError
+from sevenfold.core.rows import sampled
 from sevenfold.core.state import require
 from sevenfold.core.types import Array, Task
 from sevenfold.features import PCA, FoleySammon

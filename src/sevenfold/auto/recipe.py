@@ -9,6 +9,7 @@ import numpy as np
 
 from sevenfold.auto.goal import Answers, ClassGoal, Goal, NumberGoal
 from sevenfold.bayes.decisions import cheapest_class, shift_priors
+from sevenfold.core.rows import sampled
 from sevenfold.core.types import Array
 from sevenfold.fusion.calibration import Calibration
 from sevenfold.fusion.weights import convex_weights
@@ -96,9 +97,7 @@ def answers_of_each(outputs: Array, truth: Array, goal: Goal) -> list[Answers]:
 def enough_rows(rows: Array, outputs: Array) -> Array:
     """An even sample of the rows, large enough to tell a family's variants apart."""
     wanted = max(_ROWS_TO_CHOOSE_ON, _CELLS_TO_CHOOSE_ON // (len(outputs) * outputs.shape[1]))
-    if len(rows) <= wanted:
-        return rows
-    return np.sort(np.random.default_rng(0).choice(rows, wanted, replace=False))
+    return rows[sampled(len(rows), wanted, np.random.default_rng(0))]
 
 
 def family_winners(

@@ -14,9 +14,9 @@ from sevenfold.auto.preparation import Prepared
 from sevenfold.auto.screening import ROW_NUMBER, ColumnUse
 from sevenfold.auto.selecting_judges import JUDGES, Labelled
 from sevenfold.auto.selecting_model import SelectedModel
-from sevenfold.auto.unlabelled import sampled
 from sevenfold.core.errors import InputError
 from sevenfold.core.folds import Split
+from sevenfold.core.rows import sampled
 from sevenfold.core.threads import map_threads
 from sevenfold.core.types import Array
 from sevenfold.features import SizeCurve

@@ -7,9 +7,9 @@ from typing import Any, Self
 import numpy as np
 
 from sevenfold.assess.resampling import Sample, hold_out
-from sevenfold.auto.unlabelled import sampled
 from sevenfold.bayes import LinearDiscriminantAnalysis
 from sevenfold.core.folds import Plan, Split
+from sevenfold.core.rows import sampled
 from sevenfold.core.types import Array
 from sevenfold.features.incremental import FISHER, LEAST_SQUARES, IncrementalCriterion
 from sevenfold.features.refitting import Refitter

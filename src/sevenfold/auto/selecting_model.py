@@ -9,6 +9,7 @@ from sklearn.utils import Tags
 from sevenfold.auto.selecting_judges import JUDGES, Labelled
 from sevenfold.core.state import require
 from sevenfold.core.types import Array
+from sevenfold.core.wording import probability_columns
 from sevenfold.tables import DenseEncoder, Schema
 
 
@@ -55,7 +56,7 @@ class SelectedModel(BaseEstimator):
             answers, remarks = self._answers(self._inputs(matrix)), {"unusual": unusual}
         if self.labels_ is None:
             return {"prediction": answers[:, 0], **remarks}
-        shares = {f"probability_{label}": answers[:, at] for at, label in enumerate(self.labels_)}
+        shares = probability_columns(self.labels_, answers)
         return {"prediction": self.labels_[answers.argmax(axis=1)], **shares, **remarks}
 
     def describe(self) -> dict[str, str]:

@@ -18,8 +18,8 @@ from sevenfold.auto.goal import Answers, ClassGoal, Goal
 from sevenfold.auto.members import Family
 from sevenfold.auto.recipe import answers_of_each
 from sevenfold.auto.study import Study
-from sevenfold.auto.wording import counted
 from sevenfold.core.types import Array
+from sevenfold.core.wording import counted
 from sevenfold.tables.names import listed
 
 _SELDOM_FOUND = 0.2

@@ -1,13 +1,19 @@
 """The path protocol: the predictions of a whole grid of models from one training run."""
 
 import copy
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
+from itertools import product
 from typing import Any, ClassVar, Self
 
 import numpy as np
 from sklearn.base import BaseEstimator, clone, is_classifier
 
 from sevenfold.core.types import Array, Grid
+
+
+def grid_of(**values: Iterable[Any]) -> Grid:
+    """Every combination of the given values; the last parameter changes fastest."""
+    return [dict(zip(values, entry, strict=True)) for entry in product(*values.values())]
 
 
 def class_scores(classifier: Any, X: Any) -> Array:

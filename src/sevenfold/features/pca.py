@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any, Self
 import numpy as np
 from sklearn.utils import check_array
 
+from sevenfold.core.axes import given_or_new
 from sevenfold.core.errors import InputError
 from sevenfold.core.moments import ClassMoments, Form, class_moments, rescaled
 from sevenfold.core.partitions import is_partitioned, partition_moments
@@ -202,10 +203,7 @@ class PCA(LinearProjection):
             raise InputError("A biplot needs at least two components")
         if labels is not None and len(labels) != len(places):
             raise InputError(f"There are {len(labels)} labels for {len(places)} rows")
-        if ax is None:
-            import matplotlib.pyplot as plt
-
-            ax = plt.subplots()[1]
+        ax = given_or_new(ax)
         names = getattr(self, "feature_names_in_", [f"x{at}" for at in range(len(self.mean_))])
         ax.plot(*places.T, "o", ms=4, mew=0, alpha=0.8)
         draw_biplot(ax, places, labels, self.loadings_[:, :2], names)

@@ -9,13 +9,14 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 
 from sevenfold.core.errors import InputError
 from sevenfold.core.paths import PathEstimator
+from sevenfold.core.rows import take_rows
 from sevenfold.core.state import require, require_array
 from sevenfold.core.threads import map_threads
 from sevenfold.core.types import Array, Grid, Seed
 from sevenfold.core.validation import check_choice, check_number, row_weights
 from sevenfold.fusion.combiners import KnowledgeSpace, learn_weights, median, weighted_mean
 from sevenfold.fusion.gating import Gate
-from sevenfold.fusion.members import NamedMembers, fit_member, make_splits, take_rows
+from sevenfold.fusion.members import NamedMembers, fit_member, make_splits
 
 _FIXED_RULES = ("mean", "vote", "median", "product")
 _WEIGHTED_RULES = ("weighted_mean", "weighted_vote")

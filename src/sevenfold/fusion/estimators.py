@@ -3,10 +3,10 @@
 from typing import Any
 
 import numpy as np
-from scipy.special import softmax
 from sklearn.base import ClassifierMixin, RegressorMixin
 
 from sevenfold.core.errors import InputError
+from sevenfold.core.losses import class_probabilities
 from sevenfold.core.types import Array
 from sevenfold.core.validation import class_codes, numeric_target, row_weights
 from sevenfold.fusion.base import Fusion, side_by_side
@@ -118,9 +118,7 @@ class FusionClassifier(ClassifierMixin, Fusion):
         if hasattr(model, "predict_proba") and not vote:
             scores = model.predict_proba(X)
         elif hasattr(model, "decision_function") and not vote:
-            margins = model.decision_function(X)
-            margins = np.column_stack([0 * margins, margins]) if margins.ndim == 1 else margins
-            scores = softmax(margins, axis=1)
+            scores = class_probabilities(model.decision_function(X))
         else:
             return (np.asarray(model.predict(X))[:, None] == self.classes_).astype(np.float64)
         if scores.shape[1] == len(self.classes_):

@@ -11,6 +11,7 @@ from sklearn.model_selection import check_cv
 
 from sevenfold.core.errors import InputError
 from sevenfold.core.folds import Plan, Split
+from sevenfold.core.rows import take_rows
 from sevenfold.core.types import Array, Seed
 from sevenfold.core.validation import check_number, generator
 
@@ -73,15 +74,6 @@ def make_splits(
         raise InputError("out-of-fold answers need two rows or groups, but there is 1 sample")
     plan = Plan("folds" if groups is None else "groups", units, strata)
     return plan.splits(int(cv), generator(random_state))
-
-
-def take_rows(X: Any, rows: Array | None) -> Any:
-    """Some rows of an array, sparse matrix, frame or list; all of them for None."""
-    if rows is None:
-        return X
-    if isinstance(X, list | tuple):
-        return [X[row] for row in rows]
-    return X.iloc[rows] if hasattr(X, "iloc") else X[rows]
 
 
 def fit_member(

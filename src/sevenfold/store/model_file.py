@@ -15,6 +15,7 @@ from sevenfold import __version__
 from sevenfold.core.errors import InputError
 from sevenfold.core.state import require
 from sevenfold.core.types import Array
+from sevenfold.core.wording import one_line
 from sevenfold.store.atomic import replacing
 from sevenfold.store.state import Packer, unpack
 
@@ -115,7 +116,7 @@ def from_bytes(content: bytes) -> Any:
     except InputError:
         raise
     except Exception as error:  # anyone can recompute a checksum, so the content can be anything
-        cause = " ".join(str(error).split())[:120]
+        cause = one_line(error)[:120]
         raise InputError(f"its content is not valid ({type(error).__name__}: {cause})") from error
     return model
 

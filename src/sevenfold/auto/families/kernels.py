@@ -4,11 +4,12 @@ from dataclasses import replace
 
 import numpy as np
 
-from sevenfold.auto.members import Family, grid_of
+from sevenfold.auto.members import Family
 from sevenfold.auto.relevance import MOST_MIXED_FEATURES
 from sevenfold.auto.size import Size
 from sevenfold.auto.views import Sight
 from sevenfold.bayes import DensityClassifier
+from sevenfold.core.paths import grid_of
 from sevenfold.kernel_ridge import KernelRidge, KernelRidgeClassifier
 from sevenfold.neighbors import KNeighborsClassifier, KNeighborsRegressor
 from sevenfold.svm import SVC, SVR

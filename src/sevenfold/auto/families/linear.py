@@ -1,6 +1,6 @@
 """Families with linear or quadratic boundaries."""
 
-from sevenfold.auto.members import Family, grid_of
+from sevenfold.auto.members import Family
 from sevenfold.auto.size import Size
 from sevenfold.auto.views import Sight
 from sevenfold.bayes import (
@@ -8,6 +8,7 @@ from sevenfold.bayes import (
     NearestCentroid,
     QuadraticDiscriminantAnalysis,
 )
+from sevenfold.core.paths import grid_of
 from sevenfold.linear import LogisticRegression, Ridge, RobustRegression, SingleLayerPerceptron
 
 _AS_GIVEN = Sight(unskew=False)

@@ -3,9 +3,10 @@
 from typing import Any
 
 from sevenfold import neural
-from sevenfold.auto.members import Family, grid_of
+from sevenfold.auto.members import Family
 from sevenfold.auto.size import Size
 from sevenfold.auto.views import Sight
+from sevenfold.core.paths import grid_of
 
 _MOST_ROWS = 200_000
 # The ledger decides when to stop, so the networks must not.

@@ -6,9 +6,10 @@ from typing import Any
 import numpy as np
 
 from sevenfold import trees
-from sevenfold.auto.members import Family, grid_of
+from sevenfold.auto.members import Family
 from sevenfold.auto.size import Size
 from sevenfold.auto.views import Sight
+from sevenfold.core.paths import grid_of
 
 _RAW = Sight(dense=False)
 _SHORT = 600
