@@ -10,9 +10,10 @@ from pathlib import Path
 import pytest
 
 import sevenfold
+from sevenfold.auto.families import MAKERS
 
 ROOT = Path(__file__).parents[1]
-PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").rglob("*.md"))]
 EXAMPLES = sorted((ROOT / "examples").glob("*.py"))
 MODULES = [
     "sevenfold." + ".".join(path.relative_to(ROOT / "src/sevenfold").with_suffix("").parts)
@@ -64,3 +65,11 @@ def test_links_lead_somewhere(page):
 def test_every_public_name_is_in_the_manual():
     manual = "".join(page.read_text() for page in PAGES)
     assert [name for name in sevenfold.__all__ if name not in manual] == []
+
+
+def test_every_method_and_family_is_on_the_page_of_methods():
+    page = (ROOT / "docs/methods.md").read_text()
+    names = {*sevenfold.__all__, *sevenfold.deep.__all__} - {"deep", "Estimate"}
+    names -= {"load", "read_table", "save"}
+    assert [name for name in names if not re.search(rf"[`.]{name}`", page)] == []
+    assert set(re.findall(r"--family ([a-z_]+)", page)) == MAKERS.keys()
