@@ -2,7 +2,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: example test bench
+.PHONY: example test bench docs
 
 example: .venv/installed
 	$(BIN)/sevenfold fit examples/penguins.csv --target species --force
@@ -15,7 +15,10 @@ test: .venv/installed-test
 	$(BIN)/pytest -n auto --dist worksteal
 
 bench: .venv/installed-bench
-	$(BIN)/python -m benchmarks all $(TABLES)
+	$(BIN)/python -m benchmarks all $(TABLES) $(RATINGS)
+
+docs: .venv/installed-docs
+	$(BIN)/mkdocs build --strict
 
 $(BIN)/python:
 	$(PYTHON) -m venv .venv
