@@ -136,9 +136,19 @@ def test_a_genetic_search(connect):
     assert_array_equal(remote.x, local.x)
 
 
+def test_rollouts(connect):
+    pytest.importorskip("gymnasium")
+    local = sf.ARS(n_directions=4, random_state=0, n_jobs=1).fit("CartPole-v1", 1_500)
+    with connect() as client:
+        before = _tasks_done(client)
+        remote = clone(local).fit("CartPole-v1", 1_500)
+        assert _tasks_done(client) > before
+    assert_array_equal(remote.search_.weights, local.search_.weights)
+
+
 def test_a_feature_search(connect, labelled):
     table = labelled(80)
-    selector = sf.FeatureSelector(sf.KNeighborsClassifier(), random_state=0)
+    selector = sf.FeatureSelector(sf.KNeighborsClassifier(), n_features=2, cv=2, outer_cv=2)
     local = clone(selector).fit(table[COLUMNS], table.y)
     with connect() as client:
         before = _tasks_done(client)
@@ -154,6 +164,7 @@ def test_a_feature_search(connect, labelled):
         (sf.Ridge(degree=2), "amount", "predict"),
         (sf.LinearDiscriminantAnalysis(), "y", "predict_proba"),
         (sf.QuadraticDiscriminantAnalysis(), "y", "predict_proba"),
+        (sf.NearestCentroid(), "y", "predict_proba"),
         (sf.PCA(2), "amount", "transform"),
     ],
     ids=lambda value: value if isinstance(value, str) else type(value).__name__,
@@ -162,7 +173,7 @@ def test_a_dask_frame_is_never_collected(connect, labelled, monkeypatch, estimat
     table = labelled(300).sort_values("y", ignore_index=True)  # most partitions lack a class
     parts = dd.from_pandas(table, npartitions=6)
     parts, table = parts.query("index >= 50"), table[50:]  # and the first is empty
-    monkeypatch.setattr(dd.DataFrame, "__array__", pytest.fail)
+    monkeypatch.setattr(dd.DataFrame, "__array__", lambda *_, **__: pytest.fail("collected"))
     with connect():
         remote = clone(estimator).fit(parts[COLUMNS], parts[target])
     local = clone(estimator).fit(table[COLUMNS], table[target])

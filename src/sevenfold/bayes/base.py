@@ -11,6 +11,7 @@ from sevenfold.bayes.decisions import checked_priors
 from sevenfold.core.errors import InputError
 from sevenfold.core.losses import class_probabilities, log_sum_exp
 from sevenfold.core.moments import ClassMoments, Form, class_moments
+from sevenfold.core.partitions import is_partitioned, partition_moments
 from sevenfold.core.paths import PathEstimator, best_class
 from sevenfold.core.types import Array, Grid
 from sevenfold.core.validation import class_codes, fit_features, predict_features
@@ -59,10 +60,14 @@ class BayesClassifier(ClassifierMixin, PathEstimator):
         """Checked rows and their class codes; sets `classes_`."""
         self._check_parameters()
         X = fit_features(self, X)
-        self.classes_, codes = class_codes(y, len(X))
-        if len(self.classes_) < 2:
-            raise InputError("y holds only one class; at least two are needed")
+        classes, codes = class_codes(y, len(X))
+        self._set_classes(classes)
         return X, codes
+
+    def _set_classes(self, classes: Array) -> None:
+        if len(classes) < 2:
+            raise InputError("y holds only one class; at least two are needed")
+        self.classes_ = classes
 
     def _shares(self, counts: Array) -> Array:
         """The priors for class counts on the last axis. A class without rows gets none."""
@@ -84,8 +89,14 @@ class MomentClassifier(BayesClassifier):
     _form: ClassVar[Form]
 
     def fit(self, X: Any, y: Any) -> Self:
-        """Learn from rows `X` with labels `y`."""
-        self._learn(*self._training_rows(X, y))
+        """Learn from rows `X` with labels `y`. Dask collections are reduced by partition."""
+        if is_partitioned(X) and is_partitioned(y) and hasattr(self, "partial_fit"):
+            self._check_parameters()
+            classes, moments = partition_moments(self, X, y, self._form)
+            self._set_classes(classes)
+            self._adopt(moments)
+        else:
+            self._learn(*self._training_rows(X, y))
         return self
 
     def partial_fit(self, X: Any, y: Any, classes: Any = None) -> Self:
