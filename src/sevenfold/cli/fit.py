@@ -140,7 +140,9 @@ def fit(
         "random_state": seed,
         "n_jobs": jobs,
     }
-    if Path(table).is_dir():
+    from sevenfold.auto.streaming import parquet_parts
+
+    if Path(table).is_dir() and not parquet_parts(table):
         from sevenfold.auto import AutoClassifier
         from sevenfold.cli import images
 
