@@ -71,7 +71,7 @@ TableOrFolder = Annotated[
     Argument(
         metavar="TABLE",
         help="CSV (also gzipped), xlsx or Parquet; - is standard input. "
-        "Or a folder with one subfolder of images for each class.",
+        "Or a folder of Parquet parts, or with one subfolder of images for each class.",
     ),
 ]
 Target = Annotated[
