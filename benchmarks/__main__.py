@@ -14,6 +14,8 @@ SELF_CONTAINED = (
     "honesty",
     "commands",
     "long_tables",
+    "streaming",
+    "cluster_overhead",
     "reading",
     "races",
     "fashion",
