@@ -9,6 +9,7 @@ theme:
   name: readthedocs
   highlightjs: false
   navigation_depth: 3
+extra_css: [tables.css]
 
 markdown_extensions:
   - pymdownx.highlight: { noclasses: true }
@@ -28,10 +29,12 @@ plugins:
           options:
             docstring_section_style: list
             docstring_style: numpy
+            extensions: [docs/hooks.py]
             filters: ["!^_", "!^check_state$"]
             inherited_members: true
             merge_init_into_class: true
             separate_signature: true
+            show_bases: false
             show_root_full_path: false
             show_root_heading: true
             show_source: false
@@ -65,7 +68,7 @@ nav:
       - fusion.md
       - optimisers.md
       - genetic-search.md
-  - benchmarks.md
+  - Benchmarks: benchmarks.md
   - architecture.md
   - API reference:
       - api/index.md

@@ -2,6 +2,7 @@
 
 from pathlib import Path
 
+import griffe
 from mkdocs.structure.files import File
 
 import sevenfold
@@ -16,6 +17,18 @@ NOT_AT_THE_TOP = {
     "recommend": "held_out_scores ndcg",
     "tables": "read_chunks",
 }
+
+
+class DefaultsFromSignatures(griffe.Extension):
+    """The docstring parser would take the first of a parameter's choices for its default."""
+
+    def on_object(self, *, obj, **_):
+        if obj.docstring and (obj.is_class or obj.is_function):
+            for section in obj.docstring.parsed:
+                if section.kind is griffe.DocstringSectionKind.parameters:
+                    for described in section.value:
+                        if described.name in obj.parameters:
+                            described.value = obj.parameters[described.name].default
 
 
 def reference_pages():
