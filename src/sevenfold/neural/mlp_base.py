@@ -60,9 +60,7 @@ class MultilayerPerceptron(DenseLayers, SupervisedNetwork):
         return self._with_frozen(self._random_layers(examples, rng))
 
     def _random_layers(self, examples: Examples, rng: np.random.Generator) -> list[Layer]:
-        self.__dict__.pop(
-            "coefs_", None
-        )  # so that `_keep` takes no frozen layer from an earlier fit
+        self.__dict__.pop("coefs_", None)  # lest `_keep` take a frozen layer from an earlier fit
         hidden = self.hidden_layer_sizes
         hidden = list(hidden) if np.iterable(hidden) else [hidden]
         for size in hidden:
