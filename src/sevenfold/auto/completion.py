@@ -1,6 +1,7 @@
 """After a study of a sample: all rows for those members that can learn from chunks."""
 
 from collections.abc import Callable, Iterable
+from contextlib import suppress
 from dataclasses import replace
 from typing import Any
 
@@ -13,13 +14,15 @@ from sevenfold.auto.recipe import smooth_losses
 from sevenfold.auto.streaming import TableStream
 from sevenfold.auto.study import Study
 from sevenfold.auto.target import code_target
-from sevenfold.core.threads import thread_budget
+from sevenfold.core.threads import row_blocks, thread_budget
 from sevenfold.core.types import Array
-from sevenfold.tables import read_as
+from sevenfold.tables import Schema, read_as
+from sevenfold.tables.frames import with_columns
 from sevenfold.tables.names import listed
 
 # On the sample's rows, two equally good fits differ by about this factor.
 _CHANCE = 1.005
+_CELLS_AT_ONCE = 50_000  # reading text as numbers takes hundreds of bytes a cell
 
 
 def learn_from_all_rows(
@@ -63,7 +66,7 @@ def _refitted(
             matrix, y = _labelled(study, chunk)
             for member in fresh.values():
                 _add(member, matrix, y)
-        except ValueError:  # rows that are unlike the sample's must not cost the finished model
+        except (ValueError, MemoryError):  # an improvement must not cost the finished model
             return {}
         if progress:
             progress(done := done + len(chunk), stream.n_rows)
@@ -79,7 +82,22 @@ def _labelled(study: Study, chunk: pd.DataFrame) -> tuple[Array, Array]:
     else:
         y = code_target(chunk[prepared.target], prepared.classes)
         known = y >= 0
-    return prepared.schema.matrix(chunk)[known], y[known].astype(prepared.y.dtype)
+    chunk = _with_plain_numbers(chunk, prepared.schema)
+    blocks = row_blocks(len(chunk), 1 + _CELLS_AT_ONCE // chunk.shape[1])
+    matrix = np.vstack([prepared.schema.matrix(chunk.iloc[rows]) for rows in blocks])
+    return matrix[known], y[known].astype(prepared.y.dtype)
+
+
+def _with_plain_numbers(chunk: pd.DataFrame, schema: Schema) -> pd.DataFrame:
+    """Convert the columns that need none of the schema's care for units, marks and words."""
+    plain = {}
+    for column in schema.columns:
+        if column.type == "number" and schema.decimal != ",":
+            with suppress(ValueError, TypeError):
+                plain[column.name] = chunk[column.name].to_numpy().astype(np.float64)
+    converted = with_columns(chunk, plain)
+    converted.attrs = chunk.attrs
+    return converted
 
 
 def _add(member: Member, matrix: Array, y: Array) -> None:

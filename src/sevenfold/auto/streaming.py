@@ -19,9 +19,9 @@ from sevenfold.tables.names import listed, note_row_numbers
 from sevenfold.tables.plain import refine_numbers
 from sevenfold.tables.sources import BLOCK_BYTES, file_format, open_source
 
-# What the main job takes at its peak: for compiling and the report, and for each cell of the table.
-_FIXED_BYTES = 200 * 2**20
-_BYTES_PER_CELL = 64
+# What the main job takes at its peak: for compiling, chunks and the report, and for each cell.
+_FIXED_BYTES = 400 * 2**20
+_BYTES_PER_CELL = 48
 _ALWAYS_FITS = 2**18  # bytes of a file
 _FEWEST_CELLS = 200_000
 _MOST_SAMPLED_ROWS = 1_000_000
