@@ -117,6 +117,22 @@ def test_another_librarys_forest_is_one_family_and_not_a_list_of_them():
     assert model.leaderboard_["family"][0] == "ExtraTreesRegressor(n_estimators=5)"
 
 
+def test_a_test_on_a_few_subjects_is_no_surer_than_their_number_allows():
+    def visits(n_subjects, seed):
+        rng, subject = np.random.default_rng(seed), np.repeat(np.arange(n_subjects), 30)
+        X = pd.DataFrame({"dose": rng.normal(size=len(subject)), "subject": subject})
+        return X, X["dose"] + rng.normal(size=n_subjects)[subject]
+
+    model = AutoRegressor(group="subject", families="linear", effort="quick").fit(*visits(60, 0))
+    tests = [visits(20, seed) for seed in range(1, 21)]
+    found = [model.evaluate(*test).estimate for test in tests]
+    truth = np.sqrt(np.mean([estimate.value**2 for estimate in found]))
+    assert sum(estimate.low < truth < estimate.high for estimate in found) >= 17
+    X, y = tests[0]
+    by_row = model.evaluate(X[["dose"]], y).estimate
+    assert by_row.high - by_row.low < (found[0].high - found[0].low) / 3
+
+
 def test_an_empty_table_is_refused_in_words():
     X, y = curve()
     with pytest.raises(InputError, match="no rows"):

@@ -9,7 +9,7 @@ from sklearn.base import BaseEstimator
 from sklearn.utils import Tags
 
 from sevenfold.assess.estimate import Estimate
-from sevenfold.assess.intervals import interval
+from sevenfold.assess.intervals import independent_units, interval
 from sevenfold.auto.diagnostics import diagnose
 from sevenfold.auto.ensemble import Ensemble
 from sevenfold.auto.families import choose_families
@@ -24,13 +24,16 @@ from sevenfold.auto.stopping import Stop
 from sevenfold.auto.study import Study, conduct
 from sevenfold.auto.target import code_target
 from sevenfold.auto.verdict import summarise
-from sevenfold.auto.wording import counted
 from sevenfold.core.errors import InputError
+from sevenfold.core.folds import Plan
 from sevenfold.core.state import require
 from sevenfold.core.threads import thread_budget
 from sevenfold.core.types import Array, Seed, Task
 from sevenfold.core.validation import check_choice, check_fitted, check_number, generator
+from sevenfold.core.wording import counted
 from sevenfold.tables import Schema
+from sevenfold.tables.frames import untyped_frame
+from sevenfold.tables.names import locate
 
 
 class AutoBase(BaseEstimator):
@@ -122,7 +125,8 @@ class AutoBase(BaseEstimator):
             notes.append(f"Left out {counted(unlabelled, 'row')} without a value of the target.")
         if self.task == "classification" and (unseen := int((truth < 0).sum())):
             notes.append(f"Counted as wrong: {counted(unseen, 'row')} of a class never trained on.")
-        estimate = Estimate(score.value, *interval(score), self.estimate_.value)
+        units = independent_units(self._plan_of(X, len(coded)).subset(rows))
+        estimate = Estimate(score.value, *interval(score, units), self.estimate_.value)
         rejected = float(goal.rejected(answers).mean())
         return Evaluation(estimate, baseline, len(rows), rejected, notes, rule)
 
@@ -164,6 +168,18 @@ class AutoBase(BaseEstimator):
         self.naive_ = study.ensemble.goal.naive(prepared.y)
         self.schema_, self.history_ = prepared.schema, prepared.history
         self.n_features_in_ = len(prepared.columns)
+
+    def _plan_of(self, X: Any, n_rows: int) -> Plan:
+        """Test rows depend on each other as the training rows did: by group, or by their order."""
+        scheme, column = self.summary_.scheme, self.summary_.plan_column
+        if scheme == "time":
+            return Plan("time", np.arange(n_rows))
+        if scheme == "groups" and column is not None:
+            frame, names = untyped_frame(X)
+            if (at := locate(names, [column])[0]) is not None:
+                groups = pd.factorize(frame.iloc[:, at])[0]
+                return Plan("groups", np.where(groups < 0, n_rows + np.arange(n_rows), groups))
+        return Plan.independent(n_rows)
 
     def _answers(self, X: Any) -> Answers:
         return self._answers_to(self._matrix(X))
