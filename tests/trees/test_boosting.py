@@ -54,6 +54,7 @@ def test_many_classes_reach_scikit_learns_log_loss(settings):
     losses = [log_loss(y[700:], model.predict_proba(X[700:])) for model in (ours, peer)]
     assert losses[0] < 1.05 * losses[1]
     assert_array_equal(list(ours.staged_predict(X))[-1], ours.predict(X))
+    assert_allclose(list(ours.staged_predict_proba(X[:50]))[-1], ours.predict_proba(X[:50]))
 
 
 @pytest.mark.parametrize("n_classes", [3, 7])

@@ -15,10 +15,10 @@ from sevenfold.auto.naming import name_hint
 from sevenfold.auto.screening import ColumnUse
 from sevenfold.auto.survey import Survey, is_monotone
 from sevenfold.auto.unlabelled import Screened, screen
-from sevenfold.auto.wording import counted
 from sevenfold.core.errors import InputError
 from sevenfold.core.types import Array
 from sevenfold.core.validation import check_number, generator
+from sevenfold.core.wording import counted
 from sevenfold.tables import column_types, find_column, label_key
 from sevenfold.tables.cells import as_text, quoted
 from sevenfold.tables.names import listed, locate

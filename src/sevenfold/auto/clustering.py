@@ -9,7 +9,6 @@ import pandas as pd
 from sevenfold.auto.clusterer import FITTED_ROWS, TableClusterer
 from sevenfold.auto.profiles import Profile, profiles
 from sevenfold.auto.unlabelled import Screened, TableFeatures, screen
-from sevenfold.auto.wording import counted
 from sevenfold.cluster import (
     AgglomerativeClustering,
     Elbow,
@@ -21,6 +20,7 @@ from sevenfold.core.rows import sampled
 from sevenfold.core.threads import thread_budget
 from sevenfold.core.types import Array
 from sevenfold.core.validation import check_choice, generator
+from sevenfold.core.wording import counted
 from sevenfold.tables.names import listed
 
 METHODS = ("kmeans", "mixture", "hierarchical", "spectral")
