@@ -8,7 +8,8 @@ from typer import Option
 from sevenfold.cli import options
 from sevenfold.cli.results import to_json
 from sevenfold.core.errors import InputError
-from sevenfold.report.text import count, percent
+from sevenfold.core.wording import counted
+from sevenfold.report.text import percent
 
 Target = Annotated[
     str | None,
@@ -82,7 +83,7 @@ def evaluate(
         print(to_json(figures), end="")
         return
     terminal.say(
-        f"On these {count(result.rows_used, 'row')} the {measure.name} is "
+        f"On these {counted(result.rows_used, 'row')} the {measure.name} is "
         f"{measure.show(measured.value)}. {verdict or ''}".strip(),
         "bold",
     )
