@@ -9,7 +9,7 @@ from typer import Option
 from sevenfold.cli import options
 from sevenfold.cli.results import STANDARD_STREAM, check_output, to_json
 from sevenfold.core.errors import InputError
-from sevenfold.report.text import count
+from sevenfold.core.wording import counted
 
 OutFile = Annotated[
     Path | None,
@@ -74,4 +74,4 @@ def predict(
     if out and as_json:
         print(to_json({"rows": job.rows, "unusual_rows": job.unusual_rows, "out": out}), end="")
     elif out:
-        terminal.say(f"Wrote {count(job.rows, 'row')} to {out}", unbroken=True)
+        terminal.say(f"Wrote {counted(job.rows, 'row')} to {out}", unbroken=True)
