@@ -180,7 +180,7 @@ def fit(
         )
         frame = stream.read(seed, latest=lags is not None)
         y = frame[find_column(frame, target)]
-        chosen_task, task_note = _choose_task(task, metric, bool(decisions), y)
+        chosen_task, task_note = choose_task(task, metric, bool(decisions), y)
         if "costs" in decisions:
             decisions["costs"] = _by_class_pair(decisions["costs"], y)
         model = (AutoClassifier if chosen_task == "classification" else AutoRegressor)(
@@ -263,7 +263,7 @@ def _by_class_pair(costs: dict[str, float], y: Any) -> dict[tuple[str, str], flo
     return {pair(text): cost for text, cost in costs.items()}
 
 
-def _choose_task(given: str | None, metric: str | None, decides: bool, y: Any) -> tuple[str, str]:
+def choose_task(given: str | None, metric: str | None, decides: bool, y: Any) -> tuple[str, str]:
     """The task, and a sentence that gives the reason."""
     from sevenfold.auto.target import infer_task
 
