@@ -13,10 +13,10 @@ from sevenfold.auto.screening import identifiers
 from sevenfold.auto.subjects import find_subjects
 from sevenfold.auto.survey import Survey
 from sevenfold.auto.timeline import Timeline, timeline_of
-from sevenfold.auto.wording import counted
 from sevenfold.core.errors import InputError
 from sevenfold.core.folds import Plan
 from sevenfold.core.types import Array
+from sevenfold.core.wording import counted
 from sevenfold.tables.names import listed
 
 # A column's position, None for "there is none", or "auto" for "find out".

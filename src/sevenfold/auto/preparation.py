@@ -15,15 +15,15 @@ from sevenfold.auto.planning import Choice, Design, choose_design
 from sevenfold.auto.screening import ColumnUse
 from sevenfold.auto.survey import Survey
 from sevenfold.auto.target import MIN_ROWS, read_target
-from sevenfold.auto.wording import counted
 from sevenfold.core.errors import InputError
 from sevenfold.core.folds import Plan
 from sevenfold.core.types import Array, Task
 from sevenfold.core.validation import check_number
+from sevenfold.core.wording import counted
 from sevenfold.tables import Schema, as_frame, find_column
 from sevenfold.tables.names import listed
 
-_IGNORED = "ignored on request"
+IGNORED = "ignored on request"
 
 
 @dataclass(frozen=True)
@@ -93,8 +93,8 @@ def prepare(
     names, types = list(frame.columns), [column.type for column in schema.columns]
     survey = Survey.of_frame(frame, types, rows)
 
-    kept = _positions(frame, keep)
-    ignored = dict.fromkeys(_positions(frame, ignore), _IGNORED)
+    kept = positions_of(frame, keep)
+    ignored = dict.fromkeys(positions_of(frame, ignore), IGNORED)
     if both := sorted(kept & ignored.keys()):
         raise InputError(f"{listed([names[at] for at in both])} cannot be both kept and ignored")
     found = screening.constants(survey) | screening.identifiers(survey, truth)
@@ -121,7 +121,7 @@ def prepare(
     strong = screening.strong_across_units(survey, strong, truth, classify, design.plan.units)
     suspects = [*strong, *leaks] if lags is None else []
     warnings = _warnings([at for at in suspects if at not in reasons], design, names)
-    notes = [*frame.attrs["notes"], *target.notes, *_left_out(reasons, names), *design.notes]
+    notes = [*frame.attrs["notes"], *target.notes, *left_out_notes(reasons, names), *design.notes]
     del survey  # as large as the matrix that follows
 
     used = schema.select([name for at, name in enumerate(names) if at not in reasons])
@@ -163,7 +163,7 @@ def _position(frame: pd.DataFrame, column: Any) -> int:
     return int(column)
 
 
-def _positions(frame: pd.DataFrame, columns: Any) -> set[int]:
+def positions_of(frame: pd.DataFrame, columns: Any) -> set[int]:
     several = isinstance(columns, Iterable) and not isinstance(columns, str)
     columns = columns if several else [] if columns is None else [columns]
     return {_position(frame, column) for column in columns}
@@ -192,10 +192,10 @@ def _amended(reasons: dict[int, str], design: Design, survey: Survey) -> dict[in
     return {at: reason for at, reason in reasons.items() if at != column}
 
 
-def _left_out(reasons: dict[int, str], names: list[str]) -> list[str]:
+def left_out_notes(reasons: dict[int, str], names: list[str]) -> list[str]:
     by_reason: dict[str, list[str]] = {}
     for at, reason in sorted(reasons.items()):
-        if reason != _IGNORED:
+        if reason != IGNORED:
             by_reason.setdefault(reason, []).append(names[at])
     return [f"Left out {listed(columns)}: {reason}." for reason, columns in by_reason.items()]
 

@@ -22,6 +22,7 @@ from sevenfold.core.errors import InputError
 from sevenfold.core.rows import sampled
 from sevenfold.core.state import require
 from sevenfold.core.types import Array, Task
+from sevenfold.core.wording import numbered_columns
 from sevenfold.features import PCA, FoleySammon
 from sevenfold.features.sizes import HeldOut
 from sevenfold.neural import Autoencoder
@@ -99,7 +100,7 @@ class TableProjection(BaseEstimator):
 
 
 def named_places(places: Array) -> dict[str, Array]:
-    return {f"component_{at + 1}": column for at, column in enumerate(places.T)}
+    return numbered_columns("component", places)
 
 
 @dataclass(frozen=True)

@@ -7,9 +7,9 @@ import numpy as np
 import pandas as pd
 from sklearn.utils import column_or_1d
 
-from sevenfold.auto.wording import counted
 from sevenfold.core.errors import InputError
 from sevenfold.core.types import Array, Task
+from sevenfold.core.wording import counted
 from sevenfold.tables import label_key, row_label
 from sevenfold.tables.limits import MAX_CLASSES
 from sevenfold.tables.names import listed

@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from sevenfold.auto import screening
-from sevenfold.auto.preparation import _IGNORED, _left_out, _positions
+from sevenfold.auto.preparation import IGNORED, left_out_notes, positions_of
 from sevenfold.auto.screening import ColumnUse
 from sevenfold.auto.survey import Survey
 from sevenfold.auto.tails import Tails
@@ -64,7 +64,7 @@ def screen(
     schema = Schema.learn(frame)
     names, types = schema.names, [column.type for column in schema.columns]
     survey = Survey.of_frame(frame, types, np.arange(len(frame)))
-    kept, ignored = _positions(frame, keep), dict.fromkeys(_positions(frame, ignore), _IGNORED)
+    kept, ignored = positions_of(frame, keep), dict.fromkeys(positions_of(frame, ignore), IGNORED)
     if both := sorted(kept & ignored.keys()):
         raise InputError(f"{listed([names[at] for at in both])} cannot be both kept and ignored")
     identifiers = screening.identifiers(survey, np.zeros(len(frame)))
@@ -86,7 +86,7 @@ def screen(
             for at, name in enumerate(names)
         ],
         None if label is None else names[label],
-        [*frame.attrs["notes"], *_left_out(reasons, names)],
+        [*frame.attrs["notes"], *left_out_notes(reasons, names)],
     )
 
 

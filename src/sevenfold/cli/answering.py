@@ -15,7 +15,8 @@ import pandas as pd
 from sevenfold.cli.models import UNUSUAL, answer_columns, joined
 from sevenfold.cli.results import plain
 from sevenfold.cli.terminal import Advance
-from sevenfold.report.text import count, listing
+from sevenfold.core.wording import counted
+from sevenfold.report.text import listing
 from sevenfold.store.atomic import replacing
 from sevenfold.tables import find_column, row_label, write_csv
 
@@ -39,15 +40,15 @@ class Answering:
                 )
                 self.unusual_rows += int(marked.sum())
             if suffix is None:
-                suffix = _free_suffix(list(answers.columns), set(chunk.columns))
+                suffix = free_suffix(list(answers.columns), set(chunk.columns))
             self.rows += len(chunk)
-            advance(f"Predicting: {count(self.rows, 'row')}", 0, None)
+            advance(f"Predicting: {counted(self.rows, 'row')}", 0, None)
             yield pd.concat([chunk, answers.add_suffix(suffix)], axis=1)
         for note in chunk.attrs.get("notes", []):
             warnings.warn(note, stacklevel=1)
         if self.unusual_rows:
             warnings.warn(
-                f"Marked {self.unusual_rows:,} of {count(self.rows, 'row')} as unlike the training "
+                f"Marked {self.unusual_rows:,} of {counted(self.rows, 'row')} as unlike the training "
                 f"rows, which makes a prediction less sure. The first is {first_unusual}",
                 stacklevel=1,
             )
@@ -66,7 +67,7 @@ def whole_series(chunks: Iterable[pd.DataFrame], history: Any, steps: int) -> pd
     return series
 
 
-def _free_suffix(added: list[str], present: set[str]) -> str:
+def free_suffix(added: list[str], present: set[str]) -> str:
     """An ending that keeps the added columns apart from those of the input."""
     clashes = [name for name in added if name in present]
     if not clashes:

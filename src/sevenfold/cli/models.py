@@ -13,6 +13,7 @@ from sklearn.utils.validation import check_is_fitted
 from sevenfold.cli.results import MODEL_FILE
 from sevenfold.core.errors import InputError
 from sevenfold.core.types import Array
+from sevenfold.core.wording import numbered_columns, probability_columns
 from sevenfold.report.wording import spelled_answers
 from sevenfold.store import load
 from sevenfold.tables import Column, Schema, row_label
@@ -71,7 +72,7 @@ def answer_columns(model: Any, rows: pd.DataFrame) -> dict[str, Array]:
     else:
         X, last = features(model, rows), {}
         if not hasattr(model, "predict"):
-            return _named("component", np.asarray(model.transform(X)))
+            return numbered_columns("component", np.asarray(model.transform(X)))
         prediction = model.predict(X)
         probabilities = model.predict_proba(X) if hasattr(model, "predict_proba") else None
     if getattr(model, "reject", None) is not None:
@@ -79,17 +80,12 @@ def answer_columns(model: Any, rows: pd.DataFrame) -> dict[str, Array]:
     columns = (
         {"prediction": prediction.ravel()}
         if prediction.size == len(prediction)
-        else _named("prediction", prediction)
+        else numbered_columns("prediction", prediction)
     )
     if probabilities is not None:
         labels = getattr(model, "classes_", range(probabilities.shape[1]))
-        columns |= _named("probability", probabilities, labels)
+        columns |= probability_columns(labels, probabilities)
     return columns | last
-
-
-def _named(prefix: str, matrix: Array, labels: Any = None) -> dict[str, Array]:
-    labels = range(1, matrix.shape[1] + 1) if labels is None else labels
-    return {f"{prefix}_{label}": column for label, column in zip(labels, matrix.T, strict=True)}
 
 
 def features(model: Any, rows: pd.DataFrame) -> Any:

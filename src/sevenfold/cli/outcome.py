@@ -11,8 +11,9 @@ import pandas as pd
 
 from sevenfold.auto.findings import Diagnostics, OutOfFold, Summary
 from sevenfold.cli.terminal import say, say_rows
+from sevenfold.core.wording import counted, probability_columns
 from sevenfold.report import wording
-from sevenfold.report.text import count, listing, shorten
+from sevenfold.report.text import listing, shorten
 from sevenfold.tables import write_csv
 from sevenfold.tables.names import row_numbers
 
@@ -60,8 +61,7 @@ def out_of_fold_csv(model: Any, held_out: OutOfFold, table: pd.DataFrame) -> str
         ),
     }
     if held_out.probabilities is not None:
-        names = [f"probability_{label}" for label in model.classes_]
-        columns |= dict(zip(names, held_out.probabilities.T, strict=True))
+        columns |= probability_columns(model.classes_, held_out.probabilities)
     output = io.StringIO(newline="")
     write_csv(pd.DataFrame(columns), output)
     return output.getvalue()
@@ -72,15 +72,15 @@ def print_summary(summary: Summary, *more_rows: tuple[str, str]) -> None:
     measure, estimate = wording.MEASURES[summary.metric], summary.estimate
     used = sum(column.used for column in summary.columns)
     say(
-        f"Predicting {shorten(summary.target)} from {count(used, 'column')} "
-        f"and {count(summary.rows_used, 'row')}"
+        f"Predicting {shorten(summary.target)} from {counted(used, 'column')} "
+        f"and {counted(summary.rows_used, 'row')}"
     )
     say()
     for warning in summary.warnings:
         say(f"Warning: {warning}", "yellow")
     say(wording.verdict(summary), "bold")
     say()
-    own_score = f"the best of {count(summary.variants_tried, 'variant')}; do not quote it"
+    own_score = f"the best of {counted(summary.variants_tried, 'variant')}; do not quote it"
     rows = [
         (f"Expected {measure.name}", measure.with_interval(estimate)),
         ("Naive rule", f"{measure.show(summary.baseline)} ({summary.baseline_rule})"),
@@ -102,7 +102,7 @@ def print_fit(summary: Summary, diagnostics: Diagnostics, report: Path, model: P
     for note in summary.notes[:shown]:
         say(note)
     if hidden := len(summary.notes[shown:]):
-        say(f"The report has {count(hidden, 'more note')}.")
+        say(f"The report has {counted(hidden, 'more note')}.")
     say()
     say(f"Report: {report}", unbroken=True)
     say(f"Next:   sevenfold predict {shlex.quote(str(model))} NEW_TABLE", unbroken=True)

@@ -7,7 +7,7 @@ from typing import Annotated, Any, Literal
 from typer import Option
 
 from sevenfold.cli import options
-from sevenfold.cli.fit import Group, Task, Time, _choose_task
+from sevenfold.cli.fit import Group, Task, Time, choose_task
 from sevenfold.cli.results import MODEL_FILE, ResultFolder, to_json
 from sevenfold.core.errors import InputError
 
@@ -87,7 +87,7 @@ def project(
         chosen_task: Any = None
         if target is not None:
             y = whole[find_column(whole, target)]
-            frame, chosen_task = whole.drop(columns=y.name), _choose_task(task, None, False, y)[0]
+            frame, chosen_task = whole.drop(columns=y.name), choose_task(task, None, False, y)[0]
         label = label and find_column(whole, label)
         is_input = label in frame and label not in {find_column(frame, one) for one in keep or ()}
         roles: Any = {"ignore": [*(ignore or ()), *[label] * is_input], "keep": keep or ()}

@@ -11,9 +11,9 @@ from pandas.api.types import union_categoricals
 
 from sevenfold.core.errors import InputError
 from sevenfold.core.types import Array
+from sevenfold.core.wording import counted
 from sevenfold.recommend.columns import UnclearColumnError, find_roles, named_for, usable
 from sevenfold.recommend.ids import Identifiers
-from sevenfold.report.text import count
 from sevenfold.tables import find_column, read_as, row_label
 from sevenfold.tables.cells import Cells, quoted
 from sevenfold.tables.names import locate
@@ -48,7 +48,7 @@ def read_ratings(chunks: Iterator[pd.DataFrame], given: Mapping[str, str | None]
     pairs = pd.DataFrame({name: _united(pieces) for name, pieces in ids.items()})
     notes = list(chunk.attrs.get("notes", []))
     if gaps := n_rows - len(pairs):
-        notes.append(f"Left out {count(gaps, 'row')} without a user, an item or a rating.")
+        notes.append(f"Left out {counted(gaps, 'row')} without a user, an item or a rating.")
     if "rating" not in columns:
         notes.append("There is no column of ratings, so each row counts as one pick.")
     ratings = np.concatenate(values) if "rating" in columns else None

@@ -10,7 +10,8 @@ from typer import Argument, Option
 from sevenfold.cli import options
 from sevenfold.cli.results import MODEL_FILE, ResultFolder, check_output, to_json
 from sevenfold.core.errors import InputError
-from sevenfold.report.text import count, number, shorten
+from sevenfold.core.wording import counted
+from sevenfold.report.text import number, shorten
 
 RESULT_FILE, LISTS_FILE = "result.json", "recommendations.csv"
 
@@ -136,7 +137,7 @@ def _train(table: Any, top: int, seed: int, jobs: int | None) -> tuple[Any, dict
     model = CollaborativeRecommender(random_state=seed, n_jobs=jobs).fit(table.pairs, table.ratings)
     values, notes, scores = model.ratings_.values, table.notes, None
     if repeats := len(table.pairs) - len(values):
-        notes.append(f"Merged {count(repeats, 'row')} with another of the same user and item.")
+        notes.append(f"Merged {counted(repeats, 'row')} with another of the same user and item.")
     if len(values) < FEWEST_PAIRS:
         notes.append(f"Fewer than {FEWEST_PAIRS} ratings are too few for a test.")
     else:
@@ -188,7 +189,7 @@ def _print(result: dict[str, Any], top: int, with_ratings: bool, out: Path | Non
 
     if columns := result.get("columns"):
         used = ", ".join(f"{role}s in {shorten(name)!r}" for role, name in columns.items())
-        sizes = (count(result[f"{thing}s"], thing) for thing in ("rating", "user", "item"))
+        sizes = (counted(result[f"{thing}s"], thing) for thing in ("rating", "user", "item"))
         say("{} by {} of {} ({})".format(*sizes, used))
         say()
     if result.get("held_out"):
@@ -218,7 +219,7 @@ def _print_scores(scores: dict[str, Any], top: int) -> None:
         for key, (name, rule) in measures.items()
         if (figures := scores[key])
     ]
-    say(f"On {count(scores['ratings'], 'held-out rating')}:", "bold")
+    say(f"On {counted(scores['ratings'], 'held-out rating')}:", "bold")
     say_rows(rows, ("", "Model", "95% interval", "Naive rule"))
     say()
 
@@ -228,7 +229,7 @@ def _print_list(entry: dict[str, Any], with_ratings: bool) -> None:
 
     name = shorten(entry["user"])
     if entry["known"]:
-        say(f"For user {name}, who has rated {count(entry['rated'], 'item')}:", "bold")
+        say(f"For user {name}, who has rated {counted(entry['rated'], 'item')}:", "bold")
     elif entry["user"] is None:
         say("For a new user (--user ID gives someone's own list):", "bold")
     else:

@@ -7,10 +7,10 @@ from typing import Any
 
 import pandas as pd
 
-from sevenfold.cli.answering import _free_suffix
+from sevenfold.cli.answering import free_suffix
 from sevenfold.cli.results import STANDARD_STREAM
 from sevenfold.cli.terminal import say
-from sevenfold.report.text import count
+from sevenfold.core.wording import counted
 from sevenfold.tables import read_chunks, read_table, write_csv
 
 _MOST_NOTES = 3
@@ -40,7 +40,7 @@ class InputTable:
         for chunk in read_chunks(self._source(), **self.reading):
             chunk = chunk if only is None else chunk[only]
             if start == 0:
-                answers = answers.add_suffix(_free_suffix(list(added), set(chunk.columns)))
+                answers = answers.add_suffix(free_suffix(list(added), set(chunk.columns)))
             own = answers.iloc[start : start + len(chunk)]
             if len(own) < len(chunk):  # a last row of sums gets no answer
                 own = own.astype(object)
@@ -61,6 +61,6 @@ def say_files(result: dict[str, Any], report: Path, rows: Path) -> None:
     for note in notes[:_MOST_NOTES]:
         say(note)
     if hidden := len(notes[_MOST_NOTES:]):
-        say(f"The report has {count(hidden, 'more note')}.")
+        say(f"The report has {counted(hidden, 'more note')}.")
     say(f"Report: {report}", unbroken=True)
     say(f"Table:  {rows}", unbroken=True)

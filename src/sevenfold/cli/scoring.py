@@ -13,7 +13,7 @@ from sevenfold.auto.findings import Evaluation
 from sevenfold.auto.target import code_target
 from sevenfold.cli.models import answer_columns
 from sevenfold.core.errors import InputError
-from sevenfold.report.text import count
+from sevenfold.core.wording import counted
 from sevenfold.tables import label_key, read_as
 from sevenfold.tables.cells import GAPS_AMONG_NUMBERS
 
@@ -56,6 +56,6 @@ def evaluate_plain(model: Any, X: pd.DataFrame, y: pd.Series) -> Evaluation:
     else:
         score, baseline = root_mean_square(predicted - truth), truth.std()
     unlabelled = len(y) - len(truth)
-    notes = [f"Left out {count(unlabelled, 'row')} without a true answer."] * bool(unlabelled)
+    notes = [f"Left out {counted(unlabelled, 'row')} without a true answer."] * bool(unlabelled)
     estimate = Estimate(score.value, *interval(score), math.nan)
     return Evaluation(estimate, float(baseline), len(truth), 0.0, notes)

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Annotated, Any, Literal
 from typer import Option
 
 from sevenfold.cli import options
-from sevenfold.cli.fit import Group, Task, Time, _choose_task
+from sevenfold.cli.fit import Group, Task, Time, choose_task
 from sevenfold.cli.results import MODEL_FILE, ResultFolder, to_json
 
 if TYPE_CHECKING:
@@ -86,7 +86,7 @@ def select(
         frame = source.typed()
         y = frame[find_column(frame, target)]
         chosen_task: Any
-        chosen_task, task_note = _choose_task(task, None, False, y)
+        chosen_task, task_note = choose_task(task, None, False, y)
         with thread_budget(jobs):
             prepared = prepare(
                 frame.drop(columns=y.name),

@@ -4,7 +4,8 @@ from typing import Any
 
 from sevenfold.cli import options
 from sevenfold.cli.results import to_json
-from sevenfold.report.text import count, listing, shorten
+from sevenfold.core.wording import counted
+from sevenfold.report.text import listing, shorten
 
 _MOST_COLUMNS = 40
 _MOST_CLASSES = 12
@@ -49,7 +50,7 @@ def show(model: options.Model, as_json: options.Json = False) -> None:
         _print_columns(columns)
     elif n_features:
         which = listing(names, _MOST_COLUMNS) or "in the order of training"
-        say(f"It needs {count(n_features, 'column')}: {which}")
+        say(f"It needs {counted(n_features, 'column')}: {which}")
 
 
 def _typed_columns(model: Any) -> list[Any]:
@@ -69,7 +70,7 @@ def _print_columns(columns: list[Any]) -> None:
     from sevenfold.cli.terminal import say, say_rows
     from sevenfold.report.wording import values_seen
 
-    say(f"It needs {count(len(columns), 'column')}, in any order:")
+    say(f"It needs {counted(len(columns), 'column')}, in any order:")
     shown = columns[:_MOST_COLUMNS]
     say_rows(
         ((shorten(column.name), column.type, values_seen(column)) for column in shown),

@@ -85,11 +85,12 @@ def stages(
 
 def _print(result: dict[str, Any], report: Path) -> None:
     from sevenfold.cli.terminal import say, say_rows
+    from sevenfold.core.wording import counted
     from sevenfold.report.stages import stage_lines
-    from sevenfold.report.text import count, percent, shorten
+    from sevenfold.report.text import percent, shorten
 
-    used = count(sum(column["used"] for column in result["columns"]), "column")
-    rows, target = count(result["rows_used"], "row"), shorten(result["target"])
+    used = counted(sum(column["used"] for column in result["columns"]), "column")
+    rows, target = counted(result["rows_used"], "row"), shorten(result["target"])
     say(f"The perceptron's stages for {target}, from {used} and {rows}")
     say()
     lines = [
@@ -118,5 +119,5 @@ def _print(result: dict[str, Any], report: Path) -> None:
     for note in notes[:_MOST_NOTES]:
         say(note)
     if hidden := len(notes[_MOST_NOTES:]):
-        say(f"The report has {count(hidden, 'more note')}.")
+        say(f"The report has {counted(hidden, 'more note')}.")
     say(f"Report: {report}", unbroken=True)

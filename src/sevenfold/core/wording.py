@@ -14,6 +14,11 @@ def one_line(error: BaseException) -> str:
     return " ".join(str(error).split())
 
 
+def numbered_columns(prefix: str, matrix: Any) -> dict[str, Any]:
+    """The columns of a matrix, named `prefix_1`, `prefix_2` and so on."""
+    return {f"{prefix}_{number}": column for number, column in enumerate(matrix.T, 1)}
+
+
 def probability_columns(labels: Iterable[Any], probabilities: Any) -> dict[str, Any]:
     """The columns of (rows, classes) probabilities, under the names that result files give them."""
     names = [f"probability_{label}" for label in labels]

@@ -10,9 +10,10 @@ from matplotlib.axes import Axes
 from sevenfold.auto.anomalies import Anomalies
 from sevenfold.core.rows import sampled
 from sevenfold.core.types import Array
+from sevenfold.core.wording import counted
 from sevenfold.report.figures import COLORS, GREY, chart
 from sevenfold.report.page import render
-from sevenfold.report.text import count, percent, shorten
+from sevenfold.report.text import percent, shorten
 from sevenfold.tables import row_numbers
 from sevenfold.tables.cells import as_text
 
@@ -84,14 +85,14 @@ def anomalies_report(found: Anomalies, result: dict[str, Any], source: str) -> s
 
 def _verdict(found: Anomalies, flagged: int) -> str:
     n_rows = len(found.frame)
-    opening = f"Flagged {flagged:,} of {count(n_rows, 'row')} ({percent(flagged / n_rows)})."
+    opening = f"Flagged {flagged:,} of {counted(n_rows, 'row')} ({percent(flagged / n_rows)})."
     if not (labelled := found.labelled):
         by_chance = found.model.false_alarm_rate * n_rows
         expected = "Fewer than 1" if by_chance < 1 else f"About {by_chance:,.0f}"
         return f"{opening} {expected} would be flagged by chance among as many normal rows."
     verdict = (
         f"{opening} That catches {labelled.caught:,} of the {labelled.anomalies:,} labelled "
-        f"{shorten(labelled.anomaly_label)!r}, with {count(labelled.false_alarms, 'false alarm')}: "
+        f"{shorten(labelled.anomaly_label)!r}, with {counted(labelled.false_alarms, 'false alarm')}: "
         f"an F1 of {labelled.f1:.3f}"
     )
     if labelled.held_out_f1 is None:

@@ -13,11 +13,12 @@ from sevenfold.auto.profiles import Trait
 from sevenfold.core.moments import principal_axes, scatter_of
 from sevenfold.core.rows import sampled
 from sevenfold.core.types import Array
+from sevenfold.core.wording import counted
 from sevenfold.report.curves import plot_elbow
 from sevenfold.report.dendrogram import plot_dendrogram
 from sevenfold.report.figures import COLORS, chart, panels
 from sevenfold.report.page import render
-from sevenfold.report.text import count, number, shorten
+from sevenfold.report.text import number, shorten
 
 TITLES = {
     "kmeans": "k-means",
@@ -93,7 +94,7 @@ def _verdict(found: Clustering) -> str:
         return f"Found no real clusters: {why}. {advice}"
     if made == real:
         return f"The rows fall into {real} clusters, with thinly populated space between them."
-    return f"Made {count(made, 'cluster')}, as asked. The rows themselves suggest {real}."
+    return f"Made {counted(made, 'cluster')}, as asked. The rows themselves suggest {real}."
 
 
 def _warnings(found: Clustering) -> list[str]:

@@ -12,6 +12,7 @@ from matplotlib.ticker import FuncFormatter, LogLocator, MaxNLocator, NullLocato
 
 from sevenfold import theory
 from sevenfold.assess import ErrorEstimate, Estimate, LearningCurve, SelectionCurves
+from sevenfold.core.axes import given_or_new
 from sevenfold.report.figures import GREY
 from sevenfold.report.wording import MEASURES
 
@@ -21,7 +22,7 @@ if TYPE_CHECKING:
 
 def plot_estimate(estimate: Estimate | Mapping[str, Estimate], ax: Axes | None = None) -> Axes:
     """One estimate with each class's error below it, or several by name, with their intervals."""
-    ax = _axes(ax)
+    ax = given_or_new(ax)
     lines = dict(estimate) if isinstance(estimate, Mapping) else {"all rows": estimate}
     if isinstance(estimate, ErrorEstimate):
         lines |= {f"class {label}": own for label, own in estimate.class_errors.items()}
@@ -45,7 +46,7 @@ def plot_estimate(estimate: Estimate | Mapping[str, Estimate], ax: Axes | None =
 
 def plot_expected_error(n_features: int, distance: float, ax: Axes | None = None) -> Axes:
     """What theory expects of the Euclidean and Fisher rules as the training sample grows."""
-    ax, fewest = _axes(ax), n_features // 2 + 2
+    ax, fewest = given_or_new(ax), n_features // 2 + 2
     for rule, label, start in (("euclidean", "Euclidean", 2), ("fisher", "Fisher", fewest)):
         sizes = np.geomspace(start, 40 * fewest, 100)
         ax.plot(sizes, theory.expected_error(rule, sizes, n_features, distance), label=label)
@@ -58,7 +59,7 @@ def plot_expected_error(n_features: int, distance: float, ax: Axes | None = None
 
 def plot_learning_curve(curve: LearningCurve, ax: Axes | None = None) -> Axes:
     """The measured losses with their intervals, and the fitted curve beyond twice the rows."""
-    ax, twice = _axes(ax), 2 * curve.rows_at_hand
+    ax, twice = given_or_new(ax), 2 * curve.rows_at_hand
     ax.fill_between(curve.rows, curve.low, curve.high, color="C0", alpha=0.15, linewidth=0)
     ax.plot(curve.rows, curve.losses, "o", color="C0", label="measured, 95% interval")
     rows = np.geomspace(np.min(curve.rows), 2 * twice, 60)
@@ -72,7 +73,7 @@ def plot_learning_curve(curve: LearningCurve, ax: Axes | None = None) -> Axes:
 
 def plot_selection_curves(curves: SelectionCurves, ax: Axes | None = None) -> Axes:
     """The winner's apparent and actual loss against the number of variants tried."""
-    ax, tried = _axes(ax), curves.n_variants
+    ax, tried = given_or_new(ax), curves.n_variants
     ax.fill_between(tried, curves.apparent, curves.actual, color="C1", alpha=0.12, linewidth=0)
     ax.plot(tried, curves.actual, color="C0", label="actual")
     ax.plot(tried, curves.apparent, "--", color="C1", label="apparent")
@@ -84,7 +85,7 @@ def plot_selection_curves(curves: SelectionCurves, ax: Axes | None = None) -> Ax
 
 def plot_elbow(elbow: "Elbow", ax: Axes | None = None) -> Axes:
     """The inertia against the number of clusters, beside that of rows without clusters."""
-    ax = _axes(ax)
+    ax = given_or_new(ax)
     ax.plot(elbow.n_clusters, elbow.inertia, "o-", color="C0", label="these rows")
     ax.plot(elbow.n_clusters, elbow.without_clusters, ":", color=GREY, label="without clusters")
     chosen = elbow.inertia[elbow.suggested - 1]
@@ -93,14 +94,6 @@ def plot_elbow(elbow: "Elbow", ax: Axes | None = None) -> Axes:
     ax.set(xlabel="clusters", ylabel="inertia", ylim=(0, None))
     ax.legend()
     return ax
-
-
-def _axes(ax: Axes | None) -> Axes:
-    if ax is not None:
-        return ax
-    from matplotlib import pyplot
-
-    return pyplot.subplots(layout="constrained")[1]
 
 
 def _label_counts(ax: Axes, label: str) -> None:

@@ -8,8 +8,8 @@ from matplotlib.axes import Axes
 from scipy.cluster.hierarchy import dendrogram
 
 from sevenfold.cluster import AgglomerativeClustering
+from sevenfold.core.axes import given_or_new
 from sevenfold.core.types import Array
-from sevenfold.report.curves import _axes
 from sevenfold.report.figures import COLORS, GREY
 from sevenfold.report.text import shorten
 
@@ -26,7 +26,7 @@ def plot_dendrogram(
 
     Branches are coloured by `clusters`, by default the model's own, where nine in ten rows agree.
     """
-    ax, tree, n_leaves = _axes(ax), model.linkage_matrix_, model.n_leaves_
+    ax, tree, n_leaves = given_or_new(ax), model.linkage_matrix_, model.n_leaves_
     colours = (model.labels_ if clusters is None else clusters) % len(COLORS)
     counts = np.zeros((2 * n_leaves - 1, len(COLORS)), np.int64)
     np.add.at(counts, (model.leaf_of_row_, colours), 1)

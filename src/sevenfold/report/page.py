@@ -7,6 +7,7 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup
 
 from sevenfold import __version__
+from sevenfold.core.wording import counted
 from sevenfold.report import text
 
 
@@ -25,6 +26,7 @@ def _environment() -> Environment:
         lstrip_blocks=True,
         finalize=lambda value: value if isinstance(value, Markup) else text.printable(str(value)),
     )
-    for function in (text.count, text.listing, text.number, text.percent, text.shorten):
+    for function in (text.listing, text.number, text.percent, text.shorten):
         environment.filters[function.__name__] = function
+    environment.filters["count"] = counted
     return environment

@@ -9,9 +9,10 @@ from matplotlib.axes import Axes
 from matplotlib.ticker import PercentFormatter
 
 from sevenfold.auto.selecting import Selection
+from sevenfold.core.wording import counted
 from sevenfold.report.figures import COLORS, GREY, chart
 from sevenfold.report.page import render
-from sevenfold.report.text import count, listing
+from sevenfold.report.text import listing
 from sevenfold.report.wording import MEASURES
 
 MODELS = {"linear": "a linear model", "trees": "a forest of trees", "naive": "the naive rule"}
@@ -82,7 +83,7 @@ def _verdict(found: Selection) -> str:
     n_columns = len(found.table.schema.names)
     if not selected:
         return f"No column clearly helps to predict the target, so none is selected. {expectation}"
-    verdict = f"Selected {len(selected):,} of {count(n_columns, 'column')}: {listing(selected)}."
+    verdict = f"Selected {len(selected):,} of {counted(n_columns, 'column')}: {listing(selected)}."
     if len(selected) == n_columns > 1:
         verdict = f"All {n_columns:,} columns are selected."
     if not found.beats_baseline:
@@ -94,8 +95,8 @@ def _verdict(found: Selection) -> str:
 
 def _validation(found: Selection) -> str:
     how = {"folds": "", "groups": ", with each group kept whole", "time": ", forward in time"}
-    tested = f"Tested on {count(found.tested_rows, 'row')}"
-    repeats = f"{count(found.n_searches, 'time')}{how[found.table.plan.scheme]}"
+    tested = f"Tested on {counted(found.tested_rows, 'row')}"
+    repeats = f"{counted(found.n_searches, 'time')}{how[found.table.plan.scheme]}"
     if found.searched_rows < len(found.table.y):
         return (
             f"{tested} kept apart from the search, which used a sample of "

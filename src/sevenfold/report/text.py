@@ -4,6 +4,8 @@ import math
 import re
 from collections.abc import Sequence
 
+from sevenfold.core.wording import counted as count  # noqa: F401
+
 # Control characters, line separators, direction overrides and what UTF-8 or XML cannot hold.
 _UNPRINTABLE = re.compile(
     r"[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff\ufffe\uffff]"
@@ -36,11 +38,6 @@ def number(value: float, digits: int = 3) -> str:
 def percent(share: float) -> str:
     """A share such as 0.123 as "12.3%"."""
     return "unknown" if math.isnan(share) else f"{share:.1%}"
-
-
-def count(amount: int, thing: str, things: str | None = None) -> str:
-    """An amount with its noun: 1 row, 1,200 rows."""
-    return f"{amount:,} {thing if amount == 1 else things or thing + 's'}"
 
 
 def listing(names: Sequence[object], most: int = 6) -> str:

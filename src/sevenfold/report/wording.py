@@ -8,7 +8,8 @@ import numpy as np
 from sevenfold.assess.estimate import Estimate
 from sevenfold.bayes.decisions import DONT_KNOW
 from sevenfold.core.types import Array
-from sevenfold.report.text import count, listing, number, percent
+from sevenfold.core.wording import counted
+from sevenfold.report.text import listing, number, percent
 from sevenfold.tables import Column
 
 if TYPE_CHECKING:
@@ -143,7 +144,7 @@ def flattery(summary: "Summary") -> str:
     """How much did trying so many variants flatter the winner?"""
     measure, estimate = MEASURES[summary.metric], summary.estimate
     own, honest = measure.show(estimate.apparent), measure.show(estimate.value)
-    winner = f"The best of {count(summary.variants_tried, 'variant')} scored {own}"
+    winner = f"The best of {counted(summary.variants_tried, 'variant')} scored {own}"
     if estimate.apparent >= estimate.value or own == honest:
         return f"Not noticeably. {winner}, and the figure to expect is {honest}."
     gap = estimate.value - estimate.apparent

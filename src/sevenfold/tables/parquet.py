@@ -6,6 +6,8 @@ from typing import IO
 import pandas as pd
 
 from sevenfold.core.errors import InputError
+from sevenfold.core.extras import import_extra
+from sevenfold.core.wording import one_line
 from sevenfold.tables import limits
 from sevenfold.tables.names import note_row_numbers, unique_names
 from sevenfold.tables.sources import size_of
@@ -13,16 +15,11 @@ from sevenfold.tables.sources import size_of
 
 def parquet_frames(file: IO[bytes], rows: int | None) -> Iterator[pd.DataFrame]:
     """The file in pieces of `rows` rows, or in one piece."""
-    try:
-        import pyarrow
-        import pyarrow.parquet
-    except ImportError:
-        raise InputError(
-            "Reading Parquet needs an extra: pip install 'sevenfold[parquet]'"
-        ) from None
+    pyarrow = import_extra("pyarrow", "parquet", "Reading Parquet")
+    parquet = import_extra("pyarrow.parquet", "parquet", "Reading Parquet")
     size, first = size_of(file), 1
     try:
-        table = pyarrow.parquet.ParquetFile(file)
+        table = parquet.ParquetFile(file)
         about = table.metadata
         limits.check_columns(about.num_columns)
         stated = sum(about.row_group(at).total_byte_size for at in range(about.num_row_groups))
@@ -38,5 +35,4 @@ def parquet_frames(file: IO[bytes], rows: int | None) -> Iterator[pd.DataFrame]:
             first += len(frame)
             yield frame
     except (pyarrow.ArrowException, OSError) as error:
-        reason = " ".join(str(error).split())
-        raise InputError(f"The Parquet file is damaged ({reason})") from None
+        raise InputError(f"The Parquet file is damaged ({one_line(error)})") from None

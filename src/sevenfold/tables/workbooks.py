@@ -16,6 +16,7 @@ from python_calamine import (
 )
 
 from sevenfold.core.errors import InputError
+from sevenfold.core.wording import one_line
 from sevenfold.tables import limits
 from sevenfold.tables.cells import quoted
 from sevenfold.tables.layout import find_layout
@@ -99,7 +100,7 @@ class Workbook:
                 chosen, count = book.get_sheet_by_name(name, load_merged_cells=True), 1
             self.rows = _rows_of(chosen)
         except (CalamineError, *DAMAGE) as error:
-            reason = " ".join(str(error).split())
+            reason = one_line(error)
             raise InputError(f"The workbook is damaged or protected ({reason})") from None
         self.layout = find_layout(self.rows)
         if count > 1:
