@@ -183,3 +183,25 @@ def test_a_model_may_answer_and_describe_itself(command, patients, monkeypatch):
     assert set(command("predict", "model", saved(patients())).table().shout) == {"NORTH", "SOUTH"}
     assert "Mood  calm" in command("show", "model").succeeded().out
     assert "no target" in command("evaluate", "model", "new.csv").refusal()
+
+
+def test_dates_as_classes_are_evaluated_in_any_spelling(command, quick_fit, patients):
+    table = patients()
+    ill = table["y"] == "ill"
+    quick_fit(saved(table.assign(y=np.where(ill, "2024-01-31", "2024-02-29"))), "-o", "m")
+    respelled = saved(table.assign(y=np.where(ill, "31 Jan 2024", "29 Feb 2024")))
+    assert command("evaluate", "m", respelled, "--json").json()["estimate"]["value"] < 0.2
+    assert set(command("predict", "m", respelled).table()["prediction"]) == {
+        "2024-01-31",
+        "2024-02-29",
+    }
+    many = saved(table.assign(y=pd.date_range("2020-01-01", periods=60).repeat(2)))
+    assert "holds dates" in quick_fit(many).refusal()
+
+
+def test_evaluate_leaves_out_an_unlabelled_row_of_sums(command, regression_results):
+    table = pd.read_csv(regression_results.parent / "table.csv")
+    summed = pd.concat([table, table.sum(numeric_only=True).to_frame().T])
+    result = command("evaluate", regression_results, saved(summed), "--json").json()
+    assert result["rows_used"] == len(table)
+    assert "row 122" in result["notes"][0]

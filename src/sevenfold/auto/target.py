@@ -38,6 +38,8 @@ def infer_task(y: Any) -> tuple[Task, str]:
     ('regression', 'the target holds numbers with decimals')
     """
     column = _as_column(y)
+    if pd.api.types.is_datetime64_any_dtype(column) and column.nunique() > _MANY_VALUES:
+        return "regression", "the target holds many dates"
     if not pd.api.types.is_any_real_numeric_dtype(column):
         return "classification", "the target holds labels, not numbers"
     numbers = column.to_numpy(np.float64, na_value=np.nan)
@@ -103,7 +105,7 @@ def code_target(y: Any, classes: Array | None) -> Array:
     known: dict[str, float] = {label_key(label): code for code, label in enumerate(classes)}
     known |= {str(label): code for code, label in enumerate(classes)}
     known[""] = np.nan
-    codes = [known.get(str(label), known.get(label_key(label), -1)) for label in labels]
+    codes = [known.get(_spelled(label), known.get(label_key(label), -1)) for label in labels]
     return np.array([*codes, np.nan])[label_of_row]
 
 
@@ -121,6 +123,10 @@ def _as_column(y: Any) -> pd.Series:
             cells = column_or_1d(cells, warn=True)
         y = pd.Series(cells, name=getattr(y, "name", None) or None)
     return y.infer_objects()
+
+
+def _spelled(label: Any) -> str:
+    return str(label).removesuffix(" 00:00:00") if isinstance(label, pd.Timestamp) else str(label)
 
 
 def _is_whole(numbers: Array) -> bool:
@@ -157,7 +163,7 @@ def _classes(column: pd.Series, name: str, notes: list[str]) -> tuple[Array, Arr
     elif labels.dtype.kind not in "iubf":
         _check_class_count(len(labels), name, spellings=5)
         counts = np.bincount(label_of_row[label_of_row >= 0], minlength=len(labels))
-        labels = _merged_spellings([str(label) for label in found], counts, notes)
+        labels = _merged_spellings([_spelled(label) for label in found], counts, notes)
     named = labels != "" if labels.dtype.kind == "U" else np.ones(len(labels), bool)
     classes = np.unique(labels[named])
     codes = np.append(np.where(named, np.searchsorted(classes, labels), np.nan), np.nan)
