@@ -4,6 +4,7 @@ import signal
 import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
 
 import pytest
 
@@ -42,6 +43,20 @@ def test_a_disk_that_fills_on_the_last_file_leaves_all_as_they_were(earlier, tmp
     with pytest.raises(OSError, match="No space"):
         write(*earlier)
     assert [path.read_text() for path in tmp_path.iterdir()] == ["earlier", "earlier"]
+
+
+def test_ctrl_c_between_two_renames_does_not_mix_old_and_new(earlier, tmp_path, monkeypatch):
+    rename = Path.replace
+
+    def rename_then_interrupt(draft, final):
+        monkeypatch.undo()
+        rename(draft, final)
+        raise KeyboardInterrupt
+
+    monkeypatch.setattr(Path, "replace", rename_then_interrupt)
+    with pytest.raises(KeyboardInterrupt):
+        write(*earlier)
+    assert [path.read_text() for path in tmp_path.iterdir()] == ["new", "new"]
 
 
 def test_a_kill_half_way_leaves_all_as_they_were(earlier):

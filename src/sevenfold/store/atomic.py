@@ -40,5 +40,14 @@ def replacing(*paths: Path) -> Iterator[list[BinaryIO]]:
             written.flush()
             os.fsync(written.fileno())
             written.close()
-        for _, draft, final in drafts:
+        try:
+            _rename(drafts)
+        except (KeyboardInterrupt, SystemExit):  # stopping now would mix old files with new
+            _rename(drafts)
+            raise
+
+
+def _rename(drafts: list[tuple[BinaryIO, Path, Path]]) -> None:
+    for _, draft, final in drafts:
+        if draft.exists():
             draft.replace(final)
