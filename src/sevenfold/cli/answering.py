@@ -48,8 +48,8 @@ class Answering:
             warnings.warn(note, stacklevel=1)
         if self.unusual_rows:
             warnings.warn(
-                f"Marked {self.unusual_rows:,} of {counted(self.rows, 'row')} as unlike the training "
-                f"rows, which makes a prediction less sure. The first is {first_unusual}",
+                f"Marked {self.unusual_rows:,} of {counted(self.rows, 'row')} as unlike the "
+                f"training rows, which makes a prediction less sure. The first is {first_unusual}",
                 stacklevel=1,
             )
 

@@ -92,8 +92,8 @@ def _verdict(found: Anomalies, flagged: int) -> str:
         return f"{opening} {expected} would be flagged by chance among as many normal rows."
     verdict = (
         f"{opening} That catches {labelled.caught:,} of the {labelled.anomalies:,} labelled "
-        f"{shorten(labelled.anomaly_label)!r}, with {counted(labelled.false_alarms, 'false alarm')}: "
-        f"an F1 of {labelled.f1:.3f}"
+        f"{shorten(labelled.anomaly_label)!r}, with "
+        f"{counted(labelled.false_alarms, 'false alarm')}: an F1 of {labelled.f1:.3f}"
     )
     if labelled.held_out_f1 is None:
         return f"{verdict}, on the rows that chose the threshold."
