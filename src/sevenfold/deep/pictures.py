@@ -16,6 +16,7 @@ SUFFIXES = (
     *(".jpg", ".jpeg", ".jfif", ".png", ".bmp", ".gif"),
     *(".tif", ".tiff", ".webp", ".pgm", ".ppm", ".avif"),
 )
+_LEAST_BYTE_PEAK = 32
 # Pillow hands some other formats to outside programs.
 _FORMATS = "JPEG", "PNG", "BMP", "GIF", "TIFF", "WEBP", "PPM", "AVIF"
 
@@ -58,9 +59,10 @@ class Pictures:
 
 
 def _value_range(values: Array) -> tuple[float, float]:
-    if values.dtype == np.uint8 and values.max() > 1:
-        return 0.0, 255.0
-    return min(0.0, float(values.min())), max(1.0, float(values.max()))
+    """0 to 1, 0 to 255, or else whatever range the values have."""
+    low, high = min(0.0, float(values.min())), max(1.0, float(values.max()))
+    in_bytes = low == 0 and _LEAST_BYTE_PEAK < high <= 255
+    return low, 255.0 if in_bytes else high
 
 
 def _stretch(planes: Array, side: int) -> Array:

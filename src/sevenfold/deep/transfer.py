@@ -79,7 +79,7 @@ class TransferClassifier(DeepClassifier, DeepEstimator):
         random_state: Seed = None,
         n_jobs: int | None = None,
     ) -> None:
-        self.model = model
+        self.model = os.fspath(model) if isinstance(model, os.PathLike) else model  # to be saved
         self.fine_tune = fine_tune
         self.image_size = image_size
         self.epochs = epochs
