@@ -219,7 +219,7 @@ def _held_out_places(sample: Sample, own: Array, rng: np.random.Generator) -> tu
 
     splits = sample.plan.splits(_FOLDS, rng)
     tested = np.concatenate([split.test for split in splits])
-    commonest = np.bincount(codes[tested]).argmax()
+    commonest = np.array(np.bincount(codes[tested]).argmax())
     tests = [
         [np.tile(sample.losses(test, one), (2, 1)) for one in (commonest, answers(train, test))]
         for train, test in splits

@@ -16,7 +16,7 @@ from sevenfold.report import wording
 from sevenfold.report.curves import plot_learning_curve
 from sevenfold.report.figures import chart
 from sevenfold.report.page import render
-from sevenfold.report.study import _classification_mistakes
+from sevenfold.report.study import classification_mistakes
 
 _WORST_IMAGES = 10
 _SIDE = 72
@@ -48,7 +48,7 @@ def images_report(
         wording=wording,
         worst=worst,
         learning=learning and chart(partial(plot_learning_curve, learning), "Loss against images"),
-        **_classification_mistakes(replace(held_out, prediction=answers), model.classes_),
+        **classification_mistakes(replace(held_out, prediction=answers), model.classes_),
     )
 
 

@@ -105,7 +105,8 @@ def _plot_rows(axes: Axes, picture: Picture, labels: Any, drawn: Array) -> None:
             axes.plot(*places[codes == code].T, marker=marker, color=colour, label=name, **style)
         if len(axes.lines) <= len(COLORS) * len(_MARKERS):
             lines = list(axes.lines)  # by itself, a legend skips names that start with _
-            axes.legend(lines, [line.get_label() for line in lines], title=shorten(picture.target))
+            shown = [str(line.get_label()) for line in lines]
+            axes.legend(lines, shown, title=shorten(picture.target))
     names = [shorten(name, 28) for name in picture.model.features_.names]
     texts = None if labels is None else [shorten(label, 20) for label in labels[drawn]]
     draw_biplot(axes, places, texts, picture.loadings[:, :2], names)

@@ -49,7 +49,7 @@ def study_report(
     if classes is None:
         mistakes = _regression_mistakes(held_out, summary.target)
     else:
-        mistakes = _classification_mistakes(held_out, classes)
+        mistakes = classification_mistakes(held_out, classes)
     return render(
         "study.html",
         summary=summary,
@@ -103,7 +103,7 @@ def _regression_mistakes(held_out: OutOfFold, target: str) -> dict[str, Any]:
     }
 
 
-def _classification_mistakes(held_out: OutOfFold, classes: Array) -> dict[str, Any]:
+def classification_mistakes(held_out: OutOfFold, classes: Array) -> dict[str, Any]:
     codes = wording.answer_codes(held_out.truth, classes)
     data: dict[str, Any] = {
         "codes": codes,
