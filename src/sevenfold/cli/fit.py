@@ -1,6 +1,7 @@
 """`sevenfold fit`: the main job."""
 
 import math
+from contextlib import ExitStack
 from dataclasses import replace
 from pathlib import Path
 from typing import Annotated, Any, Literal
