@@ -169,8 +169,9 @@ def fit(
     if pretrained is not None:
         raise InputError("--pretrained is for a folder of images, not for a table")
 
-    with terminal.working("Reading the table") as advance, connected(scheduler):
+    with terminal.working("Reading the table") as advance, connected(scheduler), ExitStack() as end:
         from sevenfold.auto import AutoClassifier, AutoRegressor
+        from sevenfold.auto.stopping import Stop
         from sevenfold.auto.streaming import TableStream
         from sevenfold.cli.outcome import out_of_fold_csv, print_fit, result_of
         from sevenfold.store.model_file import to_bytes
