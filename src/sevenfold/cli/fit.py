@@ -204,6 +204,7 @@ def fit(
 
         learn_from_all_rows(model, stream, lambda done, of: advance("All rows", done, of))
 
+        end.enter_context(Stop(None).on_ctrl_c())  # a late Ctrl-C must not cost the model
         advance("Writing the report", 0, None)
         from sevenfold.report.study import study_report
 
