@@ -7,7 +7,9 @@ from sklearn.datasets import load_digits
 from sevenfold import deep
 
 digits = load_digits()
-reader = deep.ConvNetClassifier((16, 32), epochs=4, random_state=0).fit(digits.images, digits.target)
+reader = deep.ConvNetClassifier((16, 32), epochs=4, random_state=0).fit(
+    digits.images, digits.target
+)
 writer = deep.GAN(16, width=16, epochs=16, random_state=0).fit(digits.images)
 
 sheets = {"Real digits": digits.images, "Samples of the GAN": writer.sample(1000)}

@@ -17,10 +17,10 @@ from sevenfold.auto.estimators import AutoClassifier
 from sevenfold.auto.findings import Evaluation, Summary
 from sevenfold.auto.search import Progress
 from sevenfold.auto.target import read_target
-from sevenfold.auto.wording import counted
 from sevenfold.core.state import require
 from sevenfold.core.threads import row_blocks
 from sevenfold.core.types import Array
+from sevenfold.core.wording import counted, probability_columns
 from sevenfold.deep.backbone import DEFAULT_MODEL, Backbone
 from sevenfold.deep.pictures import Pictures
 from sevenfold.tables import find_column
@@ -66,7 +66,7 @@ class AutoImageClassifier(ClassifierMixin, BaseEstimator):
         device: str | None = None,
         n_jobs: int | None = None,
     ) -> None:
-        self.model = model
+        self.model = os.fspath(model) if isinstance(model, os.PathLike) else model  # to be saved
         self.classifier = classifier
         self.image_size = image_size
         self.device = device
@@ -133,12 +133,8 @@ class AutoImageClassifier(ClassifierMixin, BaseEstimator):
     def answer_columns(self, rows: pd.DataFrame) -> dict[str, Array]:
         """What `sevenfold predict` adds to rows that name image files."""
         table = self.transform(rows)
-        return self.named_answers(*self.classifier_.answer(table)[:2])
-
-    def named_answers(self, prediction: Array, probabilities: Any) -> dict[str, Array]:
-        """These answers as the columns of a CSV file."""
-        names = [f"probability_{label}" for label in self.classes_]
-        return {"prediction": prediction} | dict(zip(names, probabilities.T, strict=True))
+        prediction, probabilities, _ = self.classifier_.answer(table)
+        return {"prediction": prediction} | probability_columns(self.classes_, probabilities)
 
     def describe(self) -> dict[str, str]:
         """What `sevenfold show` says beside the summary."""

@@ -19,9 +19,10 @@ from sevenfold.cli.outcome import print_summary, result_of
 from sevenfold.cli.results import MODEL_FILE, ResultFolder, to_json
 from sevenfold.core.errors import InputError
 from sevenfold.core.types import Array
+from sevenfold.core.wording import counted, probability_columns
 from sevenfold.deep.backbone import DEFAULT_MODEL
 from sevenfold.deep.pictures import SUFFIXES
-from sevenfold.report.text import count, listing
+from sevenfold.report.text import listing
 from sevenfold.store.model_file import to_bytes
 from sevenfold.tables import write_csv
 
@@ -118,7 +119,8 @@ def refuse_table_options(source: str, given: dict[str, Any]) -> None:
 
 def _out_of_fold_csv(model: AutoImageClassifier, held_out: OutOfFold, files: Array) -> str:
     known = {FILE_COLUMN: files[held_out.rows], "fold": held_out.fold + 1, "truth": held_out.truth}
-    answers = model.named_answers(held_out.prediction, held_out.probabilities)
+    answers = {"prediction": held_out.prediction}
+    answers |= probability_columns(model.classes_, held_out.probabilities)
     output = io.StringIO(newline="")
     write_csv(pd.DataFrame(known | answers), output)
     return output.getvalue()
@@ -135,4 +137,4 @@ def _files_in(folder: Path, above: tuple[str, ...]) -> Iterator[Path]:
 
 def _left_out(files: list[Path], why: str) -> list[str]:
     names = listing([file.name for file in files], most=3)
-    return [f"Left out {count(len(files), 'file')} {why}: {names}."] if files else []
+    return [f"Left out {counted(len(files), 'file')} {why}: {names}."] if files else []
