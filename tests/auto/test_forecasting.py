@@ -138,3 +138,19 @@ def test_a_damaged_history_is_refused():
     history.check_state()
     with pytest.raises(InputError, match="series"):
         replace(history, series=history.series + 5).check_state()
+
+
+@pytest.mark.parametrize("time", ["auto", "Year", "Month"])
+@pytest.mark.parametrize("spelling", ["%m", "%b"])
+def test_a_year_and_a_month_are_one_time(time, spelling):
+    rng = np.random.default_rng(0)
+    months = pd.date_range("2015-01-01", periods=72, freq="MS")
+    table = pd.DataFrame({"Year": months.year, "Month": months.strftime(spelling)})
+    table = table.assign(price=rng.normal(size=72), y=rng.normal(size=72).cumsum())
+    shuffled = table.sample(frac=1, random_state=0)
+    plain = learn(shuffled, None, time=time)
+    np.testing.assert_array_equal(plain.plan.units, shuffled.index)
+    history = learn(shuffled, time=time).history
+    future = history.next_rows(steps=2)
+    assert future.to_dict("list") == {"Year": [2021, 2021], "Month": [1, 2]}
+    assert named(history, history.matrix(future))["y (lag 1)"][0] == table["y"].iloc[-1]

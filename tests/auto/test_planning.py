@@ -150,3 +150,53 @@ def test_rows_without_a_time_are_never_tested():
     X.loc[[50, 199], "day"] = None
     folds = prepare(X, y, task="regression").plan.fold_of_rows(5, np.random.default_rng(0))
     assert folds[[50, 199]].tolist() == [-1, -1]
+
+
+@pytest.mark.parametrize("task", ["classification", "regression"])
+@pytest.mark.parametrize(
+    ("width", "change"), [(3, "noise"), (8, "noise"), (60, "noise"), (6, "cell"), (60, "cell")]
+)
+def test_near_copies_share_a_unit(width, change, task):
+    rng = np.random.default_rng(0)
+    original = rng.permutation(np.arange(240) % 60)
+    X = rng.normal(size=(60, width))[original]
+    if change == "noise":
+        X += 0.01 * rng.normal(size=X.shape)
+    else:
+        later = np.flatnonzero(pd.Series(original).duplicated())
+        X[later, rng.integers(width, size=len(later))] = rng.normal(size=len(later))
+    y = (rng.normal(size=60) if task == "regression" else rng.integers(2, size=60))[original]
+    result = prepare(X, y, task=task)
+    assert (pd.Series(result.plan.units).groupby(original).nunique() == 1).all()
+    assert result.plan.n_units >= 57
+    assert "nearly duplicate rows" in result.notes[-1]
+    assert prepare(X, y, task=task, group=None).plan.n_units == 240
+
+
+@pytest.mark.parametrize("seed", range(10))
+def test_close_rows_of_a_smooth_relation_are_no_near_copies(seed):
+    rng = np.random.default_rng(seed)
+    size = rng.lognormal(size=300)
+    X = np.column_stack([size, size**2, np.log(size) + 1e-3 * rng.normal(size=300)])
+    assert prepare(X, size > 1, task="classification").plan.n_units == 300
+
+
+def test_subjects_with_small_scattered_numbers_are_found():
+    rng = np.random.default_rng(0)
+    subject = rng.permutation(np.repeat(np.arange(40), 5))
+    X = pd.DataFrame(rng.normal(size=(200, 4))).assign(
+        q=rng.choice(900, 40, replace=False)[subject]
+    )
+    result = prepare(X, rng.integers(2, size=40)[subject], task="classification")
+    assert plan_of(result) == ("groups", "q")
+
+
+def test_short_series_with_a_common_trend_keep_their_own_last_value():
+    rng = np.random.default_rng(0)
+    land, year = np.divmod(np.arange(100 * 10), 10)
+    y = rng.normal(size=100)[land] + 0.4 * year + 0.1 * rng.normal(size=1000)
+    X = pd.DataFrame(rng.normal(size=(100, 3))[land] + 0.1 * rng.normal(size=(1000, 3)))
+    X = X.assign(land=[f"L{code}" for code in land], year=2000 + year)
+    result = prepare(X, y, task="regression")
+    assert plan_of(result) == ("time", "year")
+    np.testing.assert_array_equal(result.last_value[year > 0], y[year < 9])

@@ -24,17 +24,17 @@ def find_copies(survey: Survey, columns: Array, y: Array) -> Array | None:
         return None
     features = np.zeros(survey.n_rows, np.uint64)
     for block in column_blocks(len(columns), survey.n_rows):
-        features += _hashes(survey.values[columns[block]], columns[block]).sum(axis=0)
+        features += cell_hashes(survey.values[columns[block]], columns[block]).sum(axis=0)
     n_different = len(pd.unique(features))
     discrete = (survey.whole & (survey.distinct <= _FEW_LEVELS))[columns].all()
     if discrete and n_different <= _FEW_COMBINATIONS:
         return None
     judged = [(survey.values[column], column) for column in spread_out(columns, _COLUMNS_JUDGED)]
     target = (y, len(survey.names))
-    whole_rows = features + _hashes(*target)
+    whole_rows = features + cell_hashes(*target)
     attempts = [(features, judged), (whole_rows, [*judged, target])]
     for hashes, parts in attempts if n_different < survey.n_rows else []:
-        units = _units(hashes)
+        units = units_of(hashes)
         if units.max() + 1 < len(units) and not _equal_by_chance(hashes, units, parts):
             return units
     return _copies_but_for_a_tag(survey, whole_rows, judged, target)
@@ -49,10 +49,10 @@ def _copies_but_for_a_tag(
         return None
     rows = survey.sample()
     tag = max(
-        tags, key=lambda part: _matches(whole_rows[rows] - _hashes(part[0][rows], part[1]))[1]
+        tags, key=lambda part: _matches(whole_rows[rows] - cell_hashes(part[0][rows], part[1]))[1]
     )
-    hashes = whole_rows - _hashes(*tag)
-    units = _units(hashes)
+    hashes = whole_rows - cell_hashes(*tag)
+    units = units_of(hashes)
     parts = [*(part for part in judged if part is not tag), target]
     return (
         None
@@ -61,7 +61,7 @@ def _copies_but_for_a_tag(
     )
 
 
-def _hashes(values: Array, column: Array | int) -> Array:
+def cell_hashes(values: Array, column: Array | int) -> Array:
     """64 well-mixed bits for each cell. A row's hash is their sum, so one can be taken out."""
     bits = np.where(np.isnan(values), np.nan, values + 0.0).view(np.uint64)
     salt = pd.util.hash_array(np.atleast_1d(column) + 1)
@@ -75,7 +75,7 @@ def _matches(keys: Array) -> Array:
     return np.array([sizes @ (sizes - 1) / 2, len(keys) - len(sizes)])
 
 
-def _units(hashes: Array) -> Array:
+def units_of(hashes: Array) -> Array:
     """Equal rows share a number, except for a default row such as all zeros."""
     units = pd.factorize(hashes)[0]
     sizes = np.bincount(units)
@@ -96,7 +96,7 @@ def _equal_by_chance(hashes: Array, units: Array, parts: list[_Part]) -> bool:
     has_near_twin = np.zeros(len(first), bool)
     by_chance = []
     for values, column in parts:
-        cells = _hashes(values, column)
+        cells = cell_hashes(values, column)
         agree = min(_matches(cells)[0] / all_pairs, 0.9)
         by_chance.append((_matches(hashes - cells) - equal) * agree / (1 - agree))
         has_near_twin |= pd.Index((hashes - cells)[first]).duplicated(keep=False)

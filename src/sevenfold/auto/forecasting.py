@@ -1,13 +1,14 @@
 """Forecasting: a row is described by the rows before it in its series, never by itself."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any, Self
 
 import numpy as np
 import pandas as pd
 
+from sevenfold.auto.split_dates import are_date_parts, joined_seconds, split_again
 from sevenfold.auto.target import Target, code_target
 from sevenfold.core.errors import InputError
 from sevenfold.core.state import require, require_array, require_indices
@@ -65,6 +66,8 @@ class History:
         The columns that tell several series apart, and their values for each series.
     series, moments, values : ndarray
         The latest training rows: index into `labels`, time, and features with the target last.
+    date_parts : dict
+        If `time` is the year of a date in several columns, the column of each unit.
     """
 
     schema: Schema
@@ -77,6 +80,7 @@ class History:
     series: Array
     moments: Array
     values: Array
+    date_parts: dict[str, str] = field(default_factory=dict)
 
     @classmethod
     def learn(
@@ -87,13 +91,14 @@ class History:
         time: Column | None,
         keys: list[str],
         lags: int,
+        date_parts: dict[str, str],
     ) -> tuple[Self, Array, Array]:
         """The history of a training table, the rows that have a full past, and their features."""
         if time is not None and time.type not in ("date", "number"):
             raise InputError(f"forecasting needs dates or numbers in the column {time.name!r}")
         values = np.column_stack([schema.matrix(frame), target.values])
         nothing = np.empty(0, np.int64), np.empty(0), values[:0]
-        blank = cls(schema, target.name, target.classes, lags, time, keys, [], *nothing)
+        blank = cls(schema, target.name, target.classes, lags, time, keys, [], *nothing, date_parts)
         series, labels = blank._series_of(frame)
         moments = blank._moments_of(frame)
         dated = np.flatnonzero(~np.isnan(moments))
@@ -123,10 +128,14 @@ class History:
         """The lag of each feature, and its column in `values`."""
         columns = [self.schema.columns[index] for index in self.schema.feature_column]
         # One row's time and series say all that those of the rows before it could.
-        once = [column == self.time or column.name in self.keys for column in columns]
+        once = [column.name in (*self._time_names, *self.keys) for column in columns]
         first, later = np.arange(len(columns) + 1), np.flatnonzero(~np.array([*once, False]))
         lag = np.repeat(np.arange(1, self.lags + 1), [len(first)] + [len(later)] * (self.lags - 1))
         return lag, np.concatenate([first, np.tile(later, self.lags - 1)])
+
+    @property
+    def _time_names(self) -> list[str]:
+        return [*self.date_parts.values()] or ([self.time.name] if self.time else [])
 
     @property
     def last_feature(self) -> int:
@@ -174,7 +183,7 @@ class History:
 
     def unusual(self, X: Any) -> Array:
         """For each row, what in it the model has not seen. A later time is as it should be."""
-        others = [column.name for column in self.schema.columns if column != self.time]
+        others = [name for name in self.schema.names if name not in self._time_names]
         return self.schema.select(others).unusual(self._complete(X))
 
     def next_rows(self, X: Any = None, steps: int = 1) -> pd.DataFrame:
@@ -189,7 +198,11 @@ class History:
         )
         if self.time is not None:
             ahead = np.tile(np.arange(1, steps + 1), len(ends))
-            rows.insert(0, self.time.name, self._later(np.repeat(ends.to_numpy(), steps), ahead))
+            later = pd.Series(self._later(np.repeat(ends.to_numpy(), steps), ahead))
+            times = later.to_frame(self.time.name)
+            if self.date_parts:
+                times = split_again(seconds_of_datetimes(later), self.date_parts)
+            rows = pd.concat([times, rows], axis=1)
         return rows
 
     def check_state(self) -> None:
@@ -202,12 +215,13 @@ class History:
         require_indices(self.series, "the history's series", len(self.labels))
         require(all(len(label) == len(self.keys) for label in self.labels), "the series' names")
         require(isinstance(self.lags, int) and self.lags >= 1, "the number of lags")
+        require(are_date_parts(self.date_parts), "the columns of the date")
 
     def _complete(self, X: Any) -> pd.DataFrame:
         """`X` as a frame. One that gives only time and series gets the other columns, empty."""
         frame, names = untyped_frame(X)
         frame = frame.set_axis(names, axis=1)
-        placing = [*self.keys, *([self.time.name] if self.time else [])]
+        placing = [*self.keys, *self._time_names]
         if len(names) == len(placing) and None not in locate(names, placing):
             rest = [name for name in self.schema.names if name not in placing]
             return frame.reindex(columns=[*names, *rest])
@@ -231,6 +245,8 @@ class History:
     def _moments_of(self, frame: pd.DataFrame) -> Array:
         if self.time is None:
             return self.moments.max(initial=-1) + 1 + np.arange(len(frame), dtype=np.float64)
+        if self.date_parts:
+            return joined_seconds(frame, self.date_parts)
         decimal, dates = self.schema.decimal, self.schema.dates
         times = read_as(frame, self.time.name, self.time.type, decimal=decimal, dates=dates)
         return seconds_of_datetimes(pd.Series(times)) if self.time.type == "date" else times
@@ -261,7 +277,7 @@ class History:
     def _later(self, moments: Array, steps: Array) -> Any:
         gaps = np.diff(self.moments)[np.diff(self.series) == 0]
         step = np.median(gaps[gaps > 0]) if (gaps > 0).any() else 1.0
-        if self.time is None or self.time.type == "number":
+        if self.time is None or (self.time.type == "number" and not self.date_parts):
             return pd.to_numeric(moments + steps * step, downcast="integer")
         if step < 28 * _DAY:
             return as_datetimes(moments + steps * step)

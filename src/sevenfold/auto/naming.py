@@ -7,6 +7,7 @@ from typing import Literal
 Hint = Literal["subject", "identifier", "time", "birth", "category", "none"]
 
 
+_WORD = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+")
 _NUMBERED = re.compile(r"[a-zA-Z]\d+$")
 
 
@@ -47,9 +48,14 @@ def name_hint(name: str) -> Hint:
     return _hint(name.rstrip("0123456789"))  # the columns of a wide table share a stem
 
 
+def name_words(name: str) -> list[str]:
+    """The Latin words of a name in lower case, however they are joined."""
+    return [word.lower() for word in _WORD.findall(name)]
+
+
 @lru_cache(maxsize=1024)
 def _hint(name: str) -> Hint:
-    words = [word.lower() for word in re.findall(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+", name)]
+    words = name_words(name)
     if not words:
         return "none"
     if words[-1].removesuffix("id") in _SUBJECTS or words == ["id"]:

@@ -123,7 +123,8 @@ def find_timeline(
     for axis, column in axes:
         if axis == Axis.ROW_ORDER and classify:
             break
-        line, order = _steps(survey, best_timeline(survey, column, y), units)
+        in_series = best_timeline(survey, column, y)
+        line, order = _steps(survey, in_series, units)
         if classify and _sorted_by_class(y, line, order):
             continue
         if axis == Axis.ROW_ORDER and 2 * count_runs(y[order]) < len(order):
@@ -131,9 +132,9 @@ def find_timeline(
         others = spread_out(usable[usable != column], _MOST_COVARIATES)
         if axis == Axis.PLAIN:
             if _has_order_effect(survey, others, scores, line, order):
-                return line
+                return in_series
         elif _wanders(survey, others, scores, line, order, _LEAST_MEMORY[axis]):
-            return line
+            return in_series
     return None
 
 

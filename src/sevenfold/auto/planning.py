@@ -4,10 +4,9 @@ from dataclasses import dataclass
 from typing import Literal
 
 import numpy as np
-from scipy.sparse import coo_array
-from scipy.sparse.csgraph import connected_components
 
 from sevenfold.auto.copies import find_copies
+from sevenfold.auto.near_copies import find_near_copies, linked
 from sevenfold.auto.ordering import Axis, best_timeline, find_timeline, time_axes
 from sevenfold.auto.screening import identifiers
 from sevenfold.auto.subjects import find_subjects
@@ -75,12 +74,16 @@ def choose_design(
         for column in doubtful[:2]
         if group == "auto"
     ]
+    kind, remedy = "duplicate row", ""
+    if group == "auto" and (near := find_near_copies(survey, usable, y)) is not None:
+        copies = near if copies is None else _joined(copies, near)
+        kind, remedy = "nearly duplicate row", " (--group none switches this off)"
     if copies is None or copies.max() + 1 < _FEWEST_UNITS:
         return Design(Plan.independent(survey.n_rows, strata), None, None, notes)
     n_originals = copies.max() + 1
     notes.append(
-        f"Found {counted(survey.n_rows - n_originals, 'duplicate row')}. Copies stay in one "
-        f"fold, so the estimate rests on {n_originals:,} different rows."
+        f"Found {counted(survey.n_rows - n_originals, kind)}. Copies stay in one "
+        f"fold, so the estimate rests on {n_originals:,} different rows{remedy}."
     )
     return Design(Plan("folds", copies, strata), None, None, notes)
 
@@ -157,6 +160,4 @@ def _grouped(
 
 def _joined(first: Array, second: Array) -> Array:
     """The finest units that split neither of two numberings of the rows."""
-    size = first.max() + second.max() + 2
-    links = coo_array((np.ones(len(first)), (first, first.max() + 1 + second)), shape=(size, size))
-    return connected_components(links, directed=False)[1][first].astype(np.int64)
+    return linked(first, first.max() + 1 + second, first.max() + second.max() + 2)[first]

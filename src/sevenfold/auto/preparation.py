@@ -13,6 +13,7 @@ from sevenfold.auto.forecasting import History
 from sevenfold.auto.naming import name_hint
 from sevenfold.auto.planning import Choice, Design, choose_design
 from sevenfold.auto.screening import ColumnUse
+from sevenfold.auto.split_dates import find_split_date, joined_seconds
 from sevenfold.auto.survey import Survey
 from sevenfold.auto.target import MIN_ROWS, read_target
 from sevenfold.core.errors import InputError
@@ -101,16 +102,24 @@ def prepare(
     counters = [at for at, reason in found.items() if reason == screening.ROW_NUMBER]
     leaks, strong = screening.leaks(survey, _others(survey, found | ignored), truth, classify)
     found |= leaks
+    group_at, time_at = _choice(frame, group), _choice(frame, time)
+    date_parts = find_split_date(frame)
+    parts_at = [names.index(name) for name in date_parts.values()]
+    if parts_at and group_at not in parts_at:
+        survey.set_dates(parts_at[0], joined_seconds(frame, date_parts)[rows])
+        time_at = parts_at[0] if time_at in parts_at else time_at
     design = choose_design(
         survey,
         _others(survey, found | ignored),
         counters,
         truth,
         classify,
-        group=_choice(frame, group),
-        time=_choice(frame, time),
+        group=group_at,
+        time=time_at,
         forecasting=lags is not None,
     )
+    if design.timeline is None or design.column not in parts_at[:1] or group_at in parts_at:
+        date_parts = {}
     found = _amended(found, design, survey)
     if lags is None and types == ["number"] and survey.distinct[0] > 1:
         kept.add(0)  # the only column is what the user means to predict from
@@ -122,6 +131,8 @@ def prepare(
     suspects = [*strong, *leaks] if lags is None else []
     warnings = _warnings([at for at in suspects if at not in reasons], design, names)
     notes = [*frame.attrs["notes"], *target.notes, *left_out_notes(reasons, names), *design.notes]
+    if date_parts:
+        notes.append(f"The time is the date that {listed([*date_parts.values()])} make together.")
     del survey  # as large as the matrix that follows
 
     used = schema.select([name for at, name in enumerate(names) if at not in reasons])
@@ -130,7 +141,9 @@ def prepare(
     if line and last_value is not None and lags is not None:
         axis = None if line.column is None else schema.columns[line.column]
         keys = [names[key] for key in line.keys]
-        history, ready, matrix = History.learn(frame, used, target, axis, keys, int(lags))
+        history, ready, matrix = History.learn(
+            frame, used, target, axis, keys, int(lags), date_parts
+        )
         notes.append(_forecast_note(len(rows), len(ready), lags))
         among = np.searchsorted(rows, ready)
         rows, truth, plan, last_value = ready, truth[among], plan.subset(among), last_value[among]
@@ -188,6 +201,8 @@ def _amended(reasons: dict[int, str], design: Design, survey: Survey) -> dict[in
         return reasons | {column: "the name of the group that validation keeps together"}
     if survey.labels[column] or name_hint(survey.names[column]) in ("identifier", "subject"):
         return reasons | {column: "the time order that validation follows"}
+    if reasons.get(column) == "constant":  # the only year of a date in several columns
+        return reasons
     # Validated forward, the time can no longer leak, and it carries trend and season.
     return {at: reason for at, reason in reasons.items() if at != column}
 

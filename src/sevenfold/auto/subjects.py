@@ -158,12 +158,15 @@ def _weigh(
 
 
 def _numbered_like_ids(ordered: Array, n_levels: int, hint: Hint) -> bool:
-    """Consecutive or long numbers that do not pile up around a typical value."""
+    """Consecutive, long or oddly repeated numbers that do not pile up around a typical value."""
     span = ordered[-1] - ordered[0]
     even = 12 * np.var((ordered - ordered[0]) / span) > 0.7
     if hint == "identifier":
         return bool(even or ordered[0] >= 1000)
-    return bool(even and (n_levels >= 0.85 * span or ordered[0] >= 1000))
+    # A measurement that repeats each of its values would also take those in between.
+    step = np.diff(np.unique(ordered)).min()
+    skips = n_levels < 0.7 * span / step and len(ordered) >= 3 * n_levels
+    return bool(even and (n_levels >= 0.85 * span or ordered[0] >= 1000 or skips))
 
 
 def _intraclass_correlation(scores: Array, sizes: Array, quantity: bool) -> Array:

@@ -27,8 +27,8 @@ _MONTH_NAMES = (
     "nov november novembre noviembre",
     "dec december dez dezember déc décembre dic diciembre",
 )
-_MONTHS = {name: month for month, names in enumerate(_MONTH_NAMES, 1) for name in names.split()}
-_NAME = rf"(?P<name>{'|'.join(_MONTHS)})\.?"
+MONTHS = {name: month for month, names in enumerate(_MONTH_NAMES, 1) for name in names.split()}
+_NAME = rf"(?P<name>{'|'.join(MONTHS)})\.?"
 _WEEKDAY = r"(?:(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*\.?,? )?"
 _DAY_NUMBER = r"(?P<day>99?)(?:st|nd|rd|th|\.)?"
 _TIME = (
@@ -87,7 +87,7 @@ class DateReadings(Readings):
         )
 
 
-def _midnight(year: Array, month: Array, day: Array) -> Array:
+def midnight(year: Array, month: Array, day: Array) -> Array:
     """Seconds since 1970; NaN where there is no such day."""
     months = ((year - 1970) * 12 + month - 1).astype("M8[M]")
     start, end = (m.astype("M8[D]").astype(np.int64) for m in (months, months + 1))
@@ -108,7 +108,7 @@ def _seconds(match: re.Match[str], text: Array) -> tuple[Array, Array]:
     year, day = field("year"), field("day", 1)
     if len(found["year"]) == 2:
         year += np.where(year < 69, 2000, 1900)
-    month = field("month", _MONTHS.get(found.get("name", ""), 0))
+    month = field("month", MONTHS.get(found.get("name", ""), 0))
     if "quarter" in found:
         month = 3 * field("quarter") - 2
     clock: Array | float = 0.0
@@ -121,8 +121,8 @@ def _seconds(match: re.Match[str], text: Array) -> tuple[Array, Array]:
         part = field("part") / 10 ** len(found.get("part", "")[:9])
         clock = np.where(valid, 3600 * hour + 60 * minute + second + part, np.nan)
         clock += zone if found.get("side") == "-" else -zone
-    as_written = _midnight(year, month, day) + clock
-    return as_written, _midnight(year, day, month) + clock if "swap" in found else as_written
+    as_written = midnight(year, month, day) + clock
+    return as_written, midnight(year, day, month) + clock if "swap" in found else as_written
 
 
 def read_dates(cells: Cells) -> DateReadings:
@@ -139,7 +139,7 @@ def seconds_of_numbers(numbers: Array) -> Array:
     """Numbers that stand where dates belong: 20240131, or a spreadsheet's serial number."""
     compact = np.where((numbers >= 1e7) & (numbers < 1e8), numbers, 0).astype(np.int64)
     serial = (numbers >= 10_000) & (numbers < 100_000)
-    written_out = _midnight(compact // 10_000, compact // 100 % 100, compact % 100)
+    written_out = midnight(compact // 10_000, compact // 100 % 100, compact % 100)
     return np.where(serial, np.round((numbers - _SPREADSHEET_EPOCH) * DAY), written_out)
 
 
