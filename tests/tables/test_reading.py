@@ -333,3 +333,16 @@ def test_reference_cases(shared):
     assert case("gaps_in_numbers.csv")["m1"].isna().sum() == 3
     assert "None" in case("none_is_a_class.csv")["y"].tolist()
     assert "'m2': infinity in row 19" in case("infinity.csv").attrs["notes"][0]
+
+
+def test_a_lone_late_code_is_found_beside_other_leading_zeros():
+    rows = [f"{n % 9:03},2020-01-01 0{n % 9}:30,{n}" for n in range(30_000)]
+    rows[20_000] = "001,2020-01-01 01:30,007"
+    assert read("shop,time,item\n" + "\n".join(rows))["item"][20_000] == "007"
+
+
+@pytest.mark.parametrize("name", ["OrderDate", "week", "created_at", "sale_dt", "日期", "Дата"])
+def test_serial_numbers_under_the_name_of_a_date_are_dates(name):
+    table = read(f"{name},update,sales_month\n45292,45292,45292\n45299,45299,45299\n")
+    assert column_types(table) == ["date", "number", "number"]
+    assert table[name][0] == pd.Timestamp("2024-01-01")

@@ -13,6 +13,7 @@ import numpy as np
 import pandas as pd
 
 from sevenfold.core.errors import InputError
+from sevenfold.core.types import Array
 from sevenfold.tables import limits
 from sevenfold.tables.body import too_many_cells
 from sevenfold.tables.cells import Cells, as_objects
@@ -146,20 +147,35 @@ class DelimitedFile:
 
     def _scan(self) -> list[list[str]]:
         """Check the limits along the whole file, and collect rows with codes such as 007."""
-        found: list[bytes] = []
+        found: dict[int, bytes] = {}
         lines = 0.0
         for stretch, multiple in self._stretches():
             codes = np.frombuffer(stretch, dtype=np.uint8)
             lines += multiple * np.count_nonzero(codes == stretch[_last_break(stretch)])
             if self.is_sampled_whole or len(found) * self.width > _CELLS_AS_EVIDENCE:
                 continue
-            opens_cell = (codes[:-2] <= ord('"')) | (codes[:-2] == ord(self.separator))
-            padded = opens_cell & (codes[1:-1] == ord("0")) & (codes[2:] - ord("0") < 10)
-            if padded.any():
-                start = _last_break(stretch, int(padded.argmax()) + 1) + 1
-                found += [line[0]] if start and (line := _LINE.match(stretch, start)) else []
+            for column, start in self._padded_cells(codes).items():
+                if column not in found and (line := _LINE.match(stretch, start)):
+                    found[column] = line[0]
         limits.check_cells(int(lines * self.width), self.size)
-        return [row for row in self._split_loosely(found) if len(row) >= len(self.layout.columns)]
+        rows = self._split_loosely(list(dict.fromkeys(found.values())))
+        return [row for row in rows if len(row) >= len(self.layout.columns)]
+
+    def _padded_cells(self, codes: Array) -> dict[int, int]:
+        """For each column with a leading zero, where the first whole line that has it starts."""
+        separators = codes == ord(self.separator)
+        opens_cell = (codes[:-2] <= ord('"')) | separators[:-2]
+        padded = opens_cell & (codes[1:-1] == ord("0")) & (codes[2:] - ord("0") < 10)
+        if not padded.any():
+            return {}
+        cells = np.flatnonzero(padded) + 1
+        starts = np.flatnonzero((codes == ord("\n")) | (codes == ord("\r"))) + 1
+        cells = cells[(cells >= starts[0]) & (cells < starts[-1])]
+        starts = starts[np.searchsorted(starts, cells, side="right") - 1]
+        marks = np.flatnonzero(separators)
+        columns = np.searchsorted(marks, cells) - np.searchsorted(marks, starts)
+        columns, first = np.unique(columns, return_index=True)
+        return dict(zip(columns.tolist(), starts[first].tolist(), strict=True))
 
     def _sample_columns(self) -> list[tuple[str, ...]]:
         columns = list(zip_longest(*self.sample, fillvalue=""))

@@ -12,7 +12,11 @@ from sevenfold.tables.frames import column_types, dtype_kinds, number_block, wit
 from sevenfold.tables.names import listed
 
 _ROWS_GLANCED = 64
-_DATE_NAME = re.compile(r"(.*[\W_])?(date|datum|fecha)([\W_].*)?|day|timestamp", re.IGNORECASE)
+_DATE_NAME = re.compile(
+    r"(?i:(.*[\W_])?(date|datum|fecha|дата|dt|timestamp)([\W_].*)?)"
+    r"|.*[a-z]Date([A-Z].*)?|Date[A-Z].*|.*(日期|日付|날짜)"
+    r"|(?i:day|week|month|period|when|datetime|tag|jour|.*[a-z][ _](at|on))"
+)
 _SERIAL_DATES = 20_000, 60_000  # 1954 to 2064
 _COMPACT_DATES = 1900_01_01, 2100_12_31
 
