@@ -46,7 +46,10 @@ Dates = Annotated[
 OutFolder = Annotated[
     Path | None,
     Option(
-        "--out", "-o", metavar="DIR", help="The folder for the results. [default: TABLE-sevenfold]"
+        "--out",
+        "-o",
+        metavar="DIR",
+        help="The folder for the results. [default: TABLE-sevenfold for fit, else TABLE-COMMAND-sevenfold]",
     ),
 ]
 Force = Annotated[bool, Option("--force", help="Replace earlier results.")]
