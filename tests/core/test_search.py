@@ -65,3 +65,10 @@ def test_an_incomplete_tree_is_refused():
     index.check_state()
     with pytest.raises(InputError, match="boxes"):
         index._replace(boxes=index.boxes[:-1]).check_state()
+
+
+@pytest.mark.parametrize("column", [np.arange(500.0), np.arange(500.0) // -200, np.zeros(500)])
+def test_every_node_halves_ordered_and_repeated_values(column):
+    index = NeighborIndex.build(column[:, None], tree=True, leaf_rows=4)
+    assert (index.boxes[1::2, 1] <= index.boxes[2::2, 0]).all()
+    np.testing.assert_array_equal(index.rows[:, 0], column[index.order])

@@ -14,6 +14,7 @@ Function = TypeVar("Function", bound=Callable[..., Any])
 
 _ROOT = Path(__file__).parents[1]
 _CALLED_FROM_EVERYWHERE = ("core", "optim")
+_REORDERED = {"reassoc", "contract"}  # full fastmath would also turn tests for NaN false
 
 
 @cache
@@ -48,8 +49,20 @@ def kernel(function: Function) -> Function:
 
 def reduction(function: Function) -> Function:
     """Like `kernel`, but sums may be reordered and fused so that they vectorise."""
-    # Full fastmath would also turn tests for NaN false.
-    return _compile(function, fastmath={"reassoc", "contract"})
+    return _compile(function, fastmath=_REORDERED)
+
+
+def borrowing_kernel(function: Function) -> Function:
+    """A `kernel` that counts no references, which in a busy loop can cost as much as the work.
+
+    It may not allocate or return an array, and may call only `inlined` and borrowing functions.
+    """
+    return _compile(function, _nrt=False)
+
+
+def borrowing_reduction(function: Function) -> Function:
+    """A `reduction` under the terms of `borrowing_kernel`."""
+    return _compile(function, _nrt=False, fastmath=_REORDERED)
 
 
 def inlined(function: Function) -> Function:

@@ -11,7 +11,8 @@ from typing import NamedTuple
 import numpy as np
 
 from sevenfold.core.errors import InputError
-from sevenfold.core.jit import inlined, kernel
+from sevenfold.core.jit import borrowing_kernel, borrowing_reduction, inlined
+from sevenfold.core.kd_tree import arrange, node_span
 from sevenfold.core.state import require, require_array, require_indices
 from sevenfold.core.threads import map_threads, row_blocks
 from sevenfold.core.types import Array
@@ -23,6 +24,7 @@ _FEW_QUERIES = 8
 _LANES = 64
 _CLIP = 1e12
 _UNDERFLOW = 1e-30
+_REORDERED = 1 + 1e-9  # more than the order of its terms can change a sum
 _SINGLE_EPS = float(np.finfo(np.float32).eps)
 
 _Search = Callable[[Array, Array, Array], None]
@@ -60,26 +62,21 @@ class NeighborIndex(NamedTuple):
         n_rows, n_features = X.shape
         if tree is None:
             tree = n_rows >= _TREE_ROWS_PER_ORTHANT * 2 ** max(n_features, 2)
-        n_nodes = 2 ** (((n_rows - 1) // leaf_rows).bit_length() + 1) - 1 if tree else 0
-        index = cls(X.copy(), np.arange(n_rows), np.empty((n_nodes, 2, n_features)), float(p))
-        if tree:
-            grow = partial(_grow, index.rows, index.order, index.boxes)
-            grow(2, 0)  # the top two levels, and then the four subtrees below them
-            map_threads(
-                partial(grow, n_nodes.bit_length()), range(3, 7), n_jobs if n_rows > 4096 else 1
-            )
-        return index
+        rows, order = X.copy(), np.arange(n_rows)
+        boxes = arrange(rows, order, leaf_rows, n_jobs) if tree else np.empty((0, 2, n_features))
+        return cls(rows, order, boxes, float(p))
 
     def query(self, queries: Array, k: int, n_jobs: int | None = None) -> tuple[Array, Array]:
         """Distances to the `k` nearest rows, nearest first, and those rows' numbers."""
         if not 1 <= k <= len(self.rows):
             raise InputError(f"{k} neighbours were asked for, but n_samples={len(self.rows)}")
-        sums = np.full((len(queries), k), np.inf)
-        found = np.full((len(queries), k), len(self.rows))
+        sums, found = np.empty((len(queries), k)), np.empty((len(queries), k), np.int64)
+        sums.fill(np.inf)
+        found.fill(len(self.rows))
         search = self._search(len(queries))
         blocks = row_blocks(len(queries), _BLOCK_QUERIES * (4 if len(self.boxes) else 1))
         map_threads(lambda rows: search(queries[rows], sums[rows], found[rows]), blocks, n_jobs)
-        if not np.isfinite(sums[:, -1]).all():
+        if len(queries) and not sums.max() < np.inf:
             raise InputError("the distances between rows overflow; rescale X")
         if self.p not in (1, math.inf):
             sums **= 1 / self.p
@@ -143,29 +140,28 @@ class _Screen:
         lengths = self._place(queries, probes)
         probes[:, -1] = -0.5
         probes *= -2
-        lanes = np.empty((2, _LANES), np.float32)
         # Each tile adds rows to be measured exactly, which costs most when they are long.
-        for tile in row_blocks(len(self.table), _TILE_ROWS * min(1 + probes.shape[1] // 50, 8)):
+        tile_rows = _TILE_ROWS * min(1 + probes.shape[1] // 50, 8)
+        lowest, ranks = np.empty((2, _LANES), np.float32)
+        scratch = lowest, ranks, np.empty(_LANES, np.int64), np.empty(tile_rows, np.int64)
+        for tile in row_blocks(len(self.table), tile_rows):
             bounds = probes @ self.table[tile].T
             rows, order = self.rows[tile], self.order[tile]
             screen = bounds, lengths, self.scale**2, self.slack
-            _scan_screened(rows, order, *screen, queries, sums, found, *lanes)
+            _scan_screened(rows, order, *screen, queries, sums, found, *scratch)
 
 
 @inlined
 def _offer(sums: Array, found: Array, query: int, total: float, row: int) -> None:
     """Put `row` in its place in the query's sorted list, if it has one."""
-    k = sums.shape[1]
-    place = k
-    while place > 0:
-        other = sums[query, place - 1]
-        if not (total < other or (total == other and row < found[query, place - 1])):
+    at, k = np.uintp(query), sums.shape[1]
+    for place in range(k - 1, -1, -1):
+        other, its_row = sums[at, np.uintp(place)], found[at, np.uintp(place)]
+        if not (total < other or (total == other and row < its_row)):
             break
-        if place < k:
-            sums[query, place], found[query, place] = other, found[query, place - 1]
-        place -= 1
-    if place < k:
-        sums[query, place], found[query, place] = total, row
+        if place + 1 < k:
+            sums[at, np.uintp(place + 1)], found[at, np.uintp(place + 1)] = other, its_row
+        sums[at, np.uintp(place)], found[at, np.uintp(place)] = total, row
 
 
 @inlined
@@ -180,13 +176,27 @@ def _add_gap(total: float, gap: float, p: float) -> float:
 @inlined
 def _power_sum(rows: Array, row: int, queries: Array, query: int, p: float) -> float:
     """The distance to the power p. All searches share it, so that they round and tie alike."""
-    total = 0.0
-    for column in range(rows.shape[1]):
-        total = _add_gap(total, abs(rows[row, column] - queries[query, column]), p)
+    total, row_at, query_at = 0.0, np.uintp(row), np.uintp(query)
+    if p == 2:  # a loop that might call `pow` keeps its sum in memory
+        for column in range(rows.shape[1]):
+            total = _add_gap(total, rows[row_at, column] - queries[query_at, column], 2.0)
+    else:
+        for column in range(rows.shape[1]):
+            total = _add_gap(total, abs(rows[row_at, column] - queries[query_at, column]), p)
     return total
 
 
-@kernel
+@borrowing_reduction
+def _rough_square(rows: Array, row: int, queries: Array, query: int) -> float:
+    """The squared distance, summed in whichever order is quickest."""
+    total = 0.0
+    for column in range(rows.shape[1]):
+        gap = rows[np.uintp(row), column] - queries[np.uintp(query), column]
+        total += gap * gap
+    return total
+
+
+@borrowing_kernel
 def _scan_all(
     rows: Array, order: Array, p: float, queries: Array, sums: Array, found: Array
 ) -> None:
@@ -194,12 +204,15 @@ def _scan_all(
     for start in range(0, len(rows), _BLOCK_QUERIES):
         for query in range(len(queries)):
             for row in range(start, min(start + _BLOCK_QUERIES, len(rows))):
+                limit = sums[query, last] * _REORDERED + _UNDERFLOW
+                if p == 2 and _rough_square(rows, row, queries, query) > limit:
+                    continue
                 total = _power_sum(rows, row, queries, query, p)
                 if total <= sums[query, last]:
                     _offer(sums, found, query, total, order[row])
 
 
-@kernel
+@borrowing_kernel
 def _scan_screened(
     rows: Array,
     order: Array,
@@ -212,6 +225,8 @@ def _scan_screened(
     found: Array,
     lowest: Array,
     ranks: Array,
+    open_lanes: Array,
+    listed: Array,
 ) -> None:
     """Measure the rows whose bounds allow a place. Row i is in lane i modulo `len(lowest)`."""
     k, n_lanes = sums.shape[1], len(lowest)
@@ -235,25 +250,24 @@ def _scan_screened(
             if farthest + length > _CLIP:
                 farthest = math.inf
         limit = np.float32(farthest - length)
+        # Listing the candidates takes no branch, each of which would be a guess.
+        n_open = n_listed = 0
         for lane in range(n_lanes):
-            if lowest[lane] > limit:
-                continue
-            for row in range(lane, len(rows), n_lanes):
-                if bounds[query, row] <= limit:
-                    total = _power_sum(rows, row, queries, query, 2.0)
-                    _offer(sums, found, query, total, order[row])
-                    limit = min(limit, np.float32(sums[query, k - 1] * scale - length))
+            open_lanes[np.uintp(n_open)] = lane
+            n_open += lowest[lane] <= limit
+        for index in range(n_open):
+            for turn in range(bounds.shape[1] // n_lanes):
+                row = turn * n_lanes + open_lanes[index]
+                listed[np.uintp(n_listed)] = row
+                n_listed += (bounds[query, np.uintp(row)] <= limit) & (row < len(rows))
+        for index in range(n_listed):
+            row = listed[index]
+            if bounds[query, row] <= limit:
+                _offer(sums, found, query, _power_sum(rows, row, queries, query, 2.0), order[row])
+                limit = min(limit, np.float32(sums[query, k - 1] * scale - length))
 
 
-@inlined
-def _span(node: int, n_rows: int) -> tuple[int, int]:
-    """The rows under a node; the children of node i are 2i + 1 and 2i + 2."""
-    level = math.frexp(node + 1.0)[1] - 1
-    position = node + 1 - (1 << level)
-    return (position * n_rows) >> level, ((position + 1) * n_rows) >> level
-
-
-@kernel
+@borrowing_kernel
 def _descend(
     rows: Array,
     order: Array,
@@ -274,14 +288,16 @@ def _descend(
             if bounds[waiting] > sums[query, last] * (1 + 1e-12):
                 continue
             if 2 * node + 1 >= len(boxes):
-                start, stop = _span(node, len(rows))
+                start, stop = node_span(node, len(rows))
                 for row in range(start, stop):
                     total = _power_sum(rows, row, queries, query, p)
                     if total <= sums[query, last]:
                         _offer(sums, found, query, total, order[row])
                 continue
-            left = _box_sum(boxes, 2 * node + 1, queries, query, p)
-            right = _box_sum(boxes, 2 * node + 2, queries, query, p)
+            if p == 2:  # as in `_power_sum`
+                left, right = _child_sums(boxes, node, queries, query, 2.0)
+            else:
+                left, right = _child_sums(boxes, node, queries, query, p)
             nodes[waiting], bounds[waiting] = 2 * node + 1 + (left <= right), max(left, right)
             nodes[waiting + 1], bounds[waiting + 1] = (
                 2 * node + 1 + (left > right),
@@ -291,52 +307,16 @@ def _descend(
 
 
 @inlined
-def _box_sum(boxes: Array, node: int, queries: Array, query: int, p: float) -> float:
-    """A lower bound on `_power_sum` for the rows in a box."""
-    total = 0.0
+def _child_sums(
+    boxes: Array, node: int, queries: Array, query: int, p: float
+) -> tuple[float, float]:
+    """Lower bounds on `_power_sum` for the rows in the boxes of a node's two children."""
+    left = right = 0.0
+    first, second = np.uintp(2 * node + 1), np.uintp(2 * node + 2)
     for column in range(queries.shape[1]):
         value = queries[query, column]
-        gap = max(boxes[node, 0, column] - value, value - boxes[node, 1, column], 0.0)
-        total = _add_gap(total, gap, p)
-    return total
-
-
-@kernel
-def _grow(rows: Array, order: Array, boxes: Array, n_levels: int, root: int) -> None:
-    for level in range(n_levels):
-        for node in range(((root + 1) << level) - 1, min(((root + 2) << level) - 1, len(boxes))):
-            start, stop = _span(node, len(rows))
-            widest, width = 0 * node, 0.0  # a literal 0 would compile `_halve` twice
-            for column in range(rows.shape[1]):
-                low, high = math.inf, -math.inf
-                for row in range(start, stop):
-                    low, high = min(low, rows[row, column]), max(high, rows[row, column])
-                boxes[node, 0, column], boxes[node, 1, column] = low, high
-                if high - low > width:
-                    widest, width = column, high - low
-            if 2 * node + 1 < len(boxes):
-                middle = _span(2 * node + 1, len(rows))[1]
-                _halve(rows, order, widest, start, middle, stop - 1)
-
-
-@kernel
-def _halve(rows: Array, order: Array, column: int, first: int, middle: int, last: int) -> None:
-    """Hoare's selection: no row before `middle` exceeds one from there on in `column`."""
-    while first < last:
-        a, b, c = rows[first, column], rows[middle, column], rows[last, column]
-        pivot = max(min(a, b), min(max(a, b), c))
-        up, down = first, last
-        while up <= down:
-            while rows[up, column] < pivot:
-                up += 1
-            while rows[down, column] > pivot:
-                down -= 1
-            if up <= down:
-                order[up], order[down] = order[down], order[up]
-                for k in range(rows.shape[1]):
-                    rows[up, k], rows[down, k] = rows[down, k], rows[up, k]
-                up, down = up + 1, down - 1
-        if down < middle:
-            first = up
-        if middle < up:
-            last = down
+        near = min(max(value, boxes[first, 0, column]), boxes[first, 1, column])
+        left = _add_gap(left, abs(value - near), p)
+        near = min(max(value, boxes[second, 0, column]), boxes[second, 1, column])
+        right = _add_gap(right, abs(value - near), p)
+    return left, right

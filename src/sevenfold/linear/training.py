@@ -7,7 +7,7 @@ from typing import Any, Literal, Self
 
 import numpy as np
 
-from sevenfold.core.jit import reduction
+from sevenfold.core.jit import borrowing_reduction
 from sevenfold.core.losses import logistic
 from sevenfold.core.types import Array, Seed
 from sevenfold.core.validation import check_number, generator
@@ -22,7 +22,7 @@ _STAGED_ROWS = 32
 _BATCH_STEPS_A_PASS = 4  # by default, a pass in small steps goes as far as this many full ones
 
 
-@reduction
+@borrowing_reduction
 def _train_pass(
     X: Array,
     targets: Array,

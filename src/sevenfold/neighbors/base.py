@@ -12,7 +12,7 @@ from sevenfold.core.errors import InputError
 from sevenfold.core.paths import PathEstimator
 from sevenfold.core.search import NeighborIndex
 from sevenfold.core.state import require
-from sevenfold.core.threads import row_blocks
+from sevenfold.core.threads import row_blocks, thread_count
 from sevenfold.core.types import Array, Grid
 from sevenfold.core.validation import (
     check_choice,
@@ -34,7 +34,7 @@ _ORDER_OF_METRIC = {
     "chebyshev": math.inf,
 }
 _USES_TREE = {"auto": None, "kd_tree": True, "ball_tree": True, "brute": False}
-_NEIGHBORS_AT_ONCE = 2**20
+_NEIGHBORS_PER_THREAD = 2**15
 
 
 class BaseNeighbors(PathEstimator):
@@ -149,7 +149,7 @@ class BaseNeighbors(PathEstimator):
         for rows in _query_blocks(len(X), self.n_neighbors):
             distances, found = self._nearest(X[rows], self.n_neighbors)
             parts.append(combine(found, _weigh(distances, self.weights)))
-        return np.concatenate(parts)
+        return parts[0] if len(parts) == 1 else np.concatenate(parts)
 
     def _nearest(self, X: Array | None, k: int) -> tuple[Array, Array]:
         if X is None:
@@ -183,7 +183,8 @@ def _check_step(n_neighbors: Any, weights: Any) -> None:
 
 
 def _query_blocks(n_rows: int, k: int) -> list[slice]:
-    return row_blocks(n_rows, max(512, _NEIGHBORS_AT_ONCE // (k + 3)))
+    """As many rows at a time as keep the threads busy, so that memory stays small."""
+    return row_blocks(n_rows, thread_count(None) * max(1024, _NEIGHBORS_PER_THREAD // (k + 3)))
 
 
 def _weigh(distances: Array, how: Weights) -> Array | None:

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from sevenfold.core.jit import inlined, kernel
+from sevenfold.core.jit import borrowing_kernel, inlined
 from sevenfold.core.types import Array
 from sevenfold.core.validation import check_choice, check_number
 
@@ -73,7 +73,7 @@ def _flushed(value: float) -> float:
     return value - value if abs(value) < _NEGLIGIBLE else value
 
 
-@kernel
+@borrowing_kernel
 def update(
     rule: Rule, weights: Array, gradient: Array, state: Array, step: int, rate: float
 ) -> None:
