@@ -13,11 +13,11 @@ import numpy as np
 from sevenfold.assess.resampling import Sample
 from sevenfold.core.folds import Split
 from sevenfold.core.jit import reduction
+from sevenfold.core.losses import exp_of_minus
 from sevenfold.core.moments import ClassMoments, as_matrix, class_moments
 from sevenfold.core.threads import map_threads, row_blocks
 from sevenfold.core.types import Array
 from sevenfold.core.validation import check_number, kernel_ready
-from sevenfold.linear.neuron import _exp_of_minus as exp_of_minus
 
 FISHER, QUADRATIC, CENTROID, LEAST_SQUARES = range(4)
 

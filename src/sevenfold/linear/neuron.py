@@ -7,7 +7,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from sevenfold.core.jit import inlined, reduction
+from sevenfold.core.jit import reduction
+from sevenfold.core.losses import exp_of_minus
 from sevenfold.core.types import Array
 from sevenfold.optim.rules import SGD, Rule, new_state, update
 from sevenfold.optim.steps import diverged, success_rule
@@ -24,18 +25,6 @@ _SHARPENING = 1.1
 _VANISHED_COST = 1e-200
 _LONGEST_SQUARED = 1e16  # a reward for long weights would otherwise lengthen them for ever
 _SETTLED = 1e-6  # a gradient this small beside the cost has nothing left to gain
-
-
-@inlined
-def _exp_of_minus(x: float) -> float:
-    """exp(-x) for x >= 0, to 12 digits. Unlike the library's, it vectorises."""
-    t = (x if x < 300.0 else 300.0) / -1024.0
-    power = 1 / 362880 + t * (1 / 3628800 + t * (1 / 39916800 + t / 479001600))
-    power = 1 / 120 + t * (1 / 720 + t * (1 / 5040 + t * (1 / 40320 + t * power)))
-    power = 1 + t * (1 + t * (1 / 2 + t * (1 / 6 + t * (1 / 24 + t * power))))
-    for _ in range(10):
-        power *= power
-    return power
 
 
 @reduction
@@ -56,7 +45,7 @@ def _cost(
     cost = 0.0
     for i in range(first, last):
         # The output's distance from the correct end: 1 - sigmoid would round to zero.
-        odds = _exp_of_minus(abs(work[i]))
+        odds = exp_of_minus(abs(work[i]))
         likely = 1.0 / (1.0 + odds)
         residual = (likely if work[i] < 0 else odds * likely) - rows[width, i]
         cost += rows[width + 1, i] * residual * residual
