@@ -100,7 +100,7 @@ def _grow_batch(
         for index in range(size if in_bag.size else 0):
             flags[tree * bins.n_rows + work.rows[index]] = 1
         tree_gains = shifted(gain_rows, tree * bins.n_features)
-        grow_tree(bins, rules, work, pool, None, trees, tree, size, seed, tree_gains)
+        grow_tree(bins, rules, work, pool, trees, tree, size, seed, tree_gains)
         _write_leaves(work, trees, tree, bagging.n_classes)
 
 

@@ -4,7 +4,6 @@ import math
 from typing import Any
 
 from sevenfold.trees.binning import Bins
-from sevenfold.trees.histograms import fill_slots
 from sevenfold.trees.lowlevel import Pointer, helper, hot_helper, random_seed, record, shifted
 from sevenfold.trees.scores import NO_SPLIT
 from sevenfold.trees.splits import find_split
@@ -19,7 +18,6 @@ def grow_tree(
     rules: Rules,
     work: Workspace,
     pool: Pool,
-    board: Pointer,
     trees: Trees,
     tree: int,
     size: int,
@@ -29,7 +27,6 @@ def grow_tree(
     """Grow tree number `tree` on the first `size` of `work.rows`; add to each feature's gain.
 
     The caller then writes the leaves' values; `work.nodes` says which rows each leaf holds.
-    `board` is a team's, or None, which also leaves all teamwork out of the compiled code.
     """
     root = trees.roots[tree]
     pool.free[0] = pool.n_slots
@@ -42,17 +39,14 @@ def grow_tree(
     n_nodes, n_searched, n_waiting = 1, 0, 0
     while True:
         if record(work.nodes, smaller).slot >= 0:
-            if board is None:
-                fill_slots(bins, rules, work, pool, record(work.nodes, smaller), rest, 0)
-            else:
-                share(board, bins, rules, work, pool, FILL, smaller, rest)
+            share(bins, rules, work, pool, FILL, smaller, rest)
         full = (n_nodes + 1) // 2 >= rules.max_leaves
         for index in range(n_searched, n_nodes):
             node = record(work.nodes, index)
             trees.jump[root + index] = 0
             node.gain = NO_SPLIT
             if not full and _may_split(rules, node):
-                node.gain = find_split(bins, rules, work, pool, board, trees, index, root + index)
+                node.gain = find_split(bins, rules, work, pool, trees, index, root + index)
             if node.gain < 0 or node.stop - node.start < POOLED_ROWS:
                 _free_slot(pool, node)
             if node.gain >= 0:

@@ -88,7 +88,7 @@ class Booster:
         state = bins, rules, self.work, self.pool, trees, self.objective, self.schedule
         run = partial(_run_rounds, *state, len(self.losses), losses)
         if self.team is None:
-            run(None)
+            run()
         else:
             self.team.run(run)
         self.parts.append(trimmed(trees, n_trees, self.work.n_words[0]))
@@ -106,11 +106,9 @@ def _run_rounds(
     whole_schedule: _Schedule,
     done: int,
     losses: Array,
-    whole_board: Array | None,
 ) -> None:
     bins, work, trees = pointers(all_bins), pointers(workspace), pointers(batch)
     pool, task, schedule = pointers(whole_pool), pointers(objective), pointers(whole_schedule)
-    board = pointers((whole_board,))[0]
     size, tree = schedule.n_sampled, 0
     if done == 0:
         update_residuals(task)
@@ -123,7 +121,7 @@ def _run_rounds(
             for index in range(size):
                 work.rows[index] = schedule.sample[index]
             tree_seed = random_seed(seed, output)
-            grow_tree(bins, rules, work, pool, board, trees, tree, size, tree_seed, schedule.gains)
+            grow_tree(bins, rules, work, pool, trees, tree, size, tree_seed, schedule.gains)
             _write_leaves(task, rules, work, trees, tree, output, schedule.learning_rate)
             _score_other_rows(task, schedule, trees, tree, bins)
             tree += 1

@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from sevenfold.core.axes import given_or_new
 from sevenfold.core.types import Array
 from sevenfold.trees.categories import Categories
 from sevenfold.trees.nodes import TreeNodes
@@ -96,7 +97,7 @@ def as_text(words: Wording, max_depth: int) -> str:
 
 def draw(words: Wording, max_depth: int, ax: Any) -> Any:
     """Draw the tree from left to right, so that it grows in height and its text never overlaps."""
-    import matplotlib.pyplot as plt
+    from matplotlib import colormaps
 
     nodes = words.nodes
     shown = list(_walk(nodes, max_depth))
@@ -108,9 +109,7 @@ def draw(words: Wording, max_depth: int, ax: Any) -> Any:
                 height[nodes.children_left[node]] + height[nodes.children_right[node]]
             ) / 2
     n_columns = 1 + max(depth for _, _, depth, _ in shown)
-    if ax is None:
-        size = 2.2 * n_columns, min(0.6 * len(tips) + 0.4, 100)
-        ax = plt.subplots(figsize=size, layout="constrained")[1]
+    ax = given_or_new(ax, (2.2 * n_columns, min(0.6 * len(tips) + 0.4, 100)))
     style = {"va": "center", "ha": "center", "fontsize": 8, "parse_math": False}
     for node, parent, depth, ends in shown:
         if parent >= 0:
@@ -123,7 +122,7 @@ def draw(words: Wording, max_depth: int, ax: Any) -> Any:
         text += " ..." * bool(ends and nodes.children_left[node] >= 0)
         box = {"boxstyle": "round", "edgecolor": "0.5", "facecolor": "white"}
         if ends:
-            box["facecolor"] = _colour(words, node, plt.colormaps)
+            box["facecolor"] = _colour(words, node, colormaps)
         lines = textwrap.fill(text, 28, max_lines=3, placeholder=" ...")
         ax.text(depth, height[node], lines, bbox=box, **style)
     ax.set(xlim=(-0.5, n_columns - 0.5), ylim=(len(tips) - 0.5, -0.5))

@@ -7,7 +7,6 @@ from sevenfold.trees.binning import Bins
 from sevenfold.trees.feature_search import TIE, search_feature
 from sevenfold.trees.histograms import gather_classes, gather_numbers, sum_bins
 from sevenfold.trees.lowlevel import (
-    Pointer,
     helper,
     hot_helper,
     random_seed,
@@ -30,7 +29,6 @@ def find_split(
     rules: Rules,
     work: Workspace,
     pool: Pool,
-    board: Pointer,
     trees: Trees,
     index: int,
     at: int,
@@ -43,10 +41,10 @@ def find_split(
         return NO_SPLIT
     # A team scores all features first; only the best are searched again, to note their splits.
     floor = NO_SPLIT
-    if board is not None:
+    if pool.n_bands > 1:
         everything = rules.max_features == bins.n_features
         if everything and (node.slot >= 0 or size * bins.n_features >= _LEAST_SHARED_CELLS):
-            share(board, bins, rules, work, pool, SEARCH, index, width)
+            share(bins, rules, work, pool, SEARCH, index, width)
             floor = 0.0
             for feature in range(bins.n_features):
                 floor = max(floor, work.feature_scores[feature] * (1 - 1e-6))

@@ -11,16 +11,12 @@ import time
 from collections.abc import Callable
 from functools import partial
 
-import numpy as np
-
 from sevenfold.core.jit import kernel
 from sevenfold.core.threads import map_threads
-from sevenfold.core.types import Array
 from sevenfold.trees.binning import Bins
 from sevenfold.trees.feature_search import search_feature
 from sevenfold.trees.histograms import fill_slots
 from sevenfold.trees.lowlevel import (
-    Pointer,
     atomic_add,
     atomic_read,
     atomic_swap_if,
@@ -42,6 +38,7 @@ class Team:
     """Assistants to the thread that grows trees in `work`, each with scratch memory of its own."""
 
     def __init__(self, bins: Bins, rules: Rules, work: Workspace, pool: Pool) -> None:
+        self.board = pool.board
         shared = {name: getattr(work, name) for name in _SHARED}
         self.assistants = [
             (
@@ -53,19 +50,20 @@ class Team:
             for _ in range(pool.n_bands - 1)
         ]
 
-    def run(self, grow: Callable[[Array], None]) -> None:
-        """Call `grow(board)` while the assistants watch that board."""
-        board = np.zeros(_FINISHED + 8, np.int64)
+    def run(self, grow: Callable[[], None]) -> None:
+        """Call `grow` while the assistants watch the board."""
+        board = self.board
+        board[_CLOSED] = 0
 
         def lead() -> None:
             try:
-                grow(board)
+                grow()
             finally:
                 board[_CLOSED] = 1
 
         def assist(memory: tuple[Bins, Rules, Workspace, Pool]) -> None:
             while not board[_CLOSED]:
-                _watch(board, *memory)
+                _watch(*memory)
                 time.sleep(0)  # on a busy machine, the growing thread may need this core
 
         jobs: list[Callable[[], None]] = [
@@ -77,7 +75,6 @@ class Team:
 
 @helper
 def share(
-    board: Pointer,
     bins: Bins,
     rules: Rules,
     work: Workspace,
@@ -87,25 +84,27 @@ def share(
     detail: int,
 ) -> None:
     """Get a job done for all features. `detail` is FILL's other slot, or SEARCH's cell width."""
+    board = pool.board
     board[_JOB], board[_NODE], board[_DETAIL] = job, node, detail
     posted = atomic_add(board, _POSTED, pool.n_bands) + pool.n_bands
     while atomic_read(board, _FINISHED) < posted:
-        _take_piece(board, bins, rules, work, pool)
+        _take_piece(bins, rules, work, pool)
 
 
 @kernel
-def _watch(whole_board: Array, bins: Bins, rules: Rules, work: Workspace, pool: Pool) -> None:
+def _watch(bins: Bins, rules: Rules, work: Workspace, pool: Pool) -> None:
     """Take pieces until the board closes or stays empty for a while."""
-    board, idle = pointers((whole_board,))[0], 0
+    board, idle = pointers(pool).board, 0
     while idle < _PATIENCE and not atomic_read(board, _CLOSED):
         idle += 1
         if atomic_read(board, _CLAIMED) < atomic_read(board, _POSTED):
-            _take_piece(board, pointers(bins), rules, pointers(work), pointers(pool))
+            _take_piece(pointers(bins), rules, pointers(work), pointers(pool))
             idle = 0
 
 
 @helper
-def _take_piece(board: Pointer, bins: Bins, rules: Rules, work: Workspace, pool: Pool) -> None:
+def _take_piece(bins: Bins, rules: Rules, work: Workspace, pool: Pool) -> None:
+    board = pool.board
     claimed = atomic_read(board, _CLAIMED)
     if claimed >= atomic_read(board, _POSTED):
         return

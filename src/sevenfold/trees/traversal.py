@@ -10,7 +10,8 @@ from sevenfold.trees.lowlevel import Pointer, helper, hot_helper, pointers, shif
 from sevenfold.trees.storage import Trees
 
 WALKERS = 512
-_WALKS_PER_BLOCK = 2**15
+_WALKS_FOR_THREADS = 2**15
+_WALKS_PER_BLOCK = 2**13
 _MAX_BLOCK_ROWS = 4096
 _NO_FLAGS = np.empty((0, 0), np.uint8)
 _NO_LEAVES = np.empty((0, 0), np.int32)
@@ -52,7 +53,7 @@ def _walk_blocks(
         if not _walk(trees, X, *limits, sums, skip, leaves, scratch):
             raise InputError("Input X contains infinity; only numbers and NaN are accepted")
 
-    if len(X) * len(span) <= _WALKS_PER_BLOCK:
+    if len(X) * len(span) <= _WALKS_FOR_THREADS:
         walk(slice(0, len(X)))
         return
     # Long blocks make the most of a large tree once it is in the cache.

@@ -26,6 +26,7 @@ LOOK_AHEAD = 32
 MARKED_WORDS = 16
 _POOL_NUMBERS = 2**23
 _PADDING_BINS = 16
+_BOARD_WORDS = 24
 
 
 class Rules(NamedTuple):
@@ -140,6 +141,7 @@ class Pool(NamedTuple):
     by_row: Array  # the codes band by band and row by row, a group to a 32-bit word
     block: Array  # the words of the rows being summed
     cells: Array  # ... and their cells
+    board: Array  # on which a job is posted for whichever threads take the bands
     n_bands: int
     slot_size: int
     n_slots: int
@@ -149,6 +151,7 @@ def make_pool(bins: Bins, rules: Rules, n_bands: int = 1) -> Pool:
     """A pool, without slots unless summing all features and subtracting beats summing some."""
     n_rows, n_groups = bins.n_rows, -(-bins.n_features // 4)
     bands = np.arange(n_bands + 1) * n_groups // n_bands
+    board = np.zeros(_BOARD_WORDS, np.int64)
     pays = (
         rules.kind == GRADIENTS
         and not rules.random
@@ -158,9 +161,8 @@ def make_pool(bins: Bins, rules: Rules, n_bands: int = 1) -> Pool:
     )
     if not pays:
         none, no_words = np.empty(0), np.empty(0, np.uint32)
-        return Pool(
-            none, bins.n_bins, np.zeros(1, np.int32), bands, no_words, no_words, none, n_bands, 0, 0
-        )
+        free = np.zeros(1, np.int32)
+        return Pool(none, bins.n_bins, free, bands, no_words, no_words, none, board, n_bands, 0, 0)
     padding = [_PADDING_BINS] * (4 * n_groups - bins.n_features)
     first_bin = np.cumsum([0, *bins.n_bins, *padding])
     slot_size = int(first_bin[-1]) * rules.width
@@ -174,6 +176,7 @@ def make_pool(bins: Bins, rules: Rules, n_bands: int = 1) -> Pool:
         by_row=_words_by_row(bins, bands) if rules.width == 4 else np.empty(0, np.uint32),
         block=np.empty(int(np.diff(bands).max()) * BLOCK_ROWS + 8, np.uint32),
         cells=aligned_zeros(rules.width * BLOCK_ROWS),
+        board=board,
         n_bands=n_bands,
         slot_size=slot_size,
         n_slots=n_slots,
