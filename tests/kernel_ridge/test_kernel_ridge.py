@@ -146,3 +146,15 @@ def test_altered_state_is_refused():
     model.X_fit_ = model.X_fit_[:, :2]
     with pytest.raises(InputError, match="X_fit_"):
         model.check_state()
+
+
+@pytest.mark.parametrize("alpha", [0.1, 0.0])  # without a penalty the copies make it singular
+def test_factorising_in_panels_changes_nothing_but_rounding(monkeypatch, alpha):
+    X, y = (np.concatenate([part, part[:5]]) for part in curve())
+    model = KernelRidge(alpha, kernel="laplacian")
+    whole = model.fit(X, y).predict(X + 0.3)
+    for name, value in {"FEWEST_ROWS_FOR_PANELS": 0, "PANEL_COLUMNS": 16, "TILE_ROWS": 9}.items():
+        monkeypatch.setattr(f"sevenfold.kernel_ridge.shifted._{name}", value)
+    one, two = (model.set_params(n_jobs=n_jobs).fit(X, y).predict(X + 0.3) for n_jobs in (1, 2))
+    np.testing.assert_allclose(one, whole, atol=1e-8)
+    np.testing.assert_array_equal(one, two)

@@ -1,15 +1,20 @@
 """Solve (M + alpha I) x = b for many alpha, by whichever factorisation is cheapest."""
 
 from collections.abc import Sequence
+from functools import partial
 
 import numpy as np
-from scipy.linalg import eigh, get_lapack_funcs
+from scipy.linalg import eigh, get_blas_funcs, get_lapack_funcs
 
+from sevenfold.core.threads import map_threads, row_blocks
 from sevenfold.core.types import Array
 
 # Reducing a matrix to tridiagonal form takes about as long as this many Cholesky factorisations.
 _CHOLESKYS_PER_REDUCTION = 6
 _LAPACK_BLOCK = 32
+_FEWEST_ROWS_FOR_PANELS = 3500
+_PANEL_COLUMNS = 192
+_TILE_ROWS = 1024
 
 
 def solve_shifted(matrix: Array, right: Array, alphas: Sequence[float]) -> list[Array]:
@@ -45,12 +50,42 @@ def inverse_shifted(matrix: Array, alpha: float) -> Array | None:
 
 def _cholesky(matrix: Array, alpha: float) -> bool:
     """Factorise into the lower triangle, leaving the upper one; false if numerically singular."""
-    (potrf,) = get_lapack_funcs(("potrf",), (matrix,))
     diagonal = matrix.T.reshape(-1)[:: len(matrix) + 1]
     diagonal += alpha
     noise = diagonal * (4 * len(matrix) ** 0.5 * np.finfo(matrix.dtype).eps)
-    failed = potrf(matrix, lower=1, clean=0, overwrite_a=1)[1]
-    return not failed and bool((diagonal * diagonal > noise).all())
+    return _factorise(matrix) and bool((diagonal * diagonal > noise).all())
+
+
+def _factorise(matrix: Array) -> bool:
+    """Cholesky's method a panel of columns at a time, whose rows threads share in fixed tiles.
+
+    LAPACK's own threads would make the rounding depend on their number.
+    """
+    (potrf,), (trsm,) = (
+        get_lapack_funcs(("potrf",), (matrix,)),
+        get_blas_funcs(("trsm",), (matrix,)),
+    )
+    if len(matrix) < _FEWEST_ROWS_FOR_PANELS:
+        return not potrf(matrix, lower=1, clean=0, overwrite_a=1)[1]
+
+    def remainder(rows: slice, panel: slice) -> Array:
+        known = (matrix[panel, : panel.start] @ matrix[rows, : panel.start].T).T
+        return np.subtract(matrix[rows, panel], known, out=known)
+
+    def finish(panel: slice, factor: Array, rows: slice) -> None:
+        left = remainder(rows, panel)
+        matrix[rows, panel] = trsm(1.0, factor, left, side=1, lower=1, trans_a=1, overwrite_b=1)
+
+    for panel in row_blocks(len(matrix), _PANEL_COLUMNS):
+        factor, failed = potrf(remainder(panel, panel), lower=1, overwrite_a=1)
+        if failed:
+            return False
+        np.copyto(matrix[panel, panel], factor, where=np.tri(len(factor), dtype=bool))
+        below = len(matrix) - panel.stop
+        n_tiles = 2 * -(-below // (2 * _TILE_ROWS))
+        edges = np.linspace(panel.stop, len(matrix), n_tiles + 1).astype(int)
+        map_threads(partial(finish, panel, factor), map(slice, edges, edges[1:]), None)
+    return True
 
 
 def _spectrum(upper: Array, diagonal: Array) -> tuple[Array, Array]:
