@@ -1,15 +1,23 @@
 """Side-by-side timing of one job: ours against its peers, with the quality that each reaches."""
 
+import ctypes
+import re
+import sys
 import time
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cache, partial
+from pathlib import Path
+from typing import Any, NamedTuple
 
 import numpy as np
 from sklearn.datasets import make_classification, make_friedman1
 
 OURS = "sevenfold"
-_SECONDS_PER_CONTENDER = 0.3
+_SECONDS_PER_CONTENDER = 0.2
+_SECONDS_FOR_ONE_RUN = 1.0  # a job this slow gains nothing from a warm start
+_LEVEL_SECONDS = 0.002  # against a peer this quick, level is the target
+_NOTABLE_MEGABYTES = 2
 _TEST_ROWS = 5_000
 
 
@@ -70,32 +78,66 @@ def predict_race(name, target, data, estimators, n_rows):
     return Race(name, target, prepare)
 
 
-def _best_time(job, warm_up):
-    if warm_up:
-        job()
+class _Outcome(NamedTuple):
+    seconds: float
+    megabytes: float
+    result: Any
+
+
+def _timed(job):
+    start = time.perf_counter()
+    result = job()
+    return time.perf_counter() - start, result
+
+
+def _status():
+    lines = re.findall(r"(\w+):\s+(\d+) kB", Path("/proc/self/status").read_text())
+    return {name: int(kilobytes) / 1024 for name, kilobytes in lines}
+
+
+def _weighed(job):
+    """One run, with the rise of the process's resident memory at its peak, less loaded code."""
+    if sys.platform != "linux":
+        seconds, result = _timed(job)
+        return _Outcome(seconds, 0.0, result)
+    ctypes.CDLL(None).malloc_trim(0)  # or the job could reuse what another left, unseen
+    Path("/proc/self/clear_refs").write_text("5")  # resets the peak
+    before = _status()
+    seconds, result = _timed(job)
+    after = _status()
+    rise = after["VmHWM"] - before["VmRSS"] - (after["RssFile"] - before["RssFile"])
+    return _Outcome(seconds, max(rise, 0.0), result)
+
+
+def _best(job, compiles):
     time.sleep(0.1)  # lets the last contender's spinning threads go to sleep
-    times = []
+    outcome = _weighed(job)
+    if compiles or outcome.seconds < _SECONDS_FOR_ONE_RUN:
+        outcome = _weighed(job)
+    times = [outcome.seconds]
     while sum(times) < _SECONDS_PER_CONTENDER:
-        start = time.perf_counter()
-        result = job()
-        times.append(time.perf_counter() - start)
-    return min(times), result
+        times.append(_timed(job)[0])
+    return outcome._replace(seconds=min(times))
 
 
 def run(race):
     """One row of the results table."""
     jobs, quality = race.prepare()
-    timed = {who: _best_time(job, warm_up=who == OURS) for who, job in jobs.items()}
-    our_seconds, our_result = timed.pop(OURS)
-    peer = min(timed, key=lambda who: timed[who][0])
-    peer_seconds, peer_result = timed[peer]
-    others = ", ".join(f"{who} {timed[who][0] / our_seconds:.1f}x" for who in timed if who != peer)
+    peers = {who: _best(job, compiles=who == OURS) for who, job in jobs.items()}
+    ours = peers.pop(OURS)
+    name = min(peers, key=lambda who: peers[who].seconds)
+    peer = peers.pop(name)
+    level = race.target == 1 or peer.seconds < _LEVEL_SECONDS
+    notable = max(ours.megabytes, peer.megabytes) >= _NOTABLE_MEGABYTES
     return {
         "job": race.name,
-        "ours, ms": f"{our_seconds * 1e3:.2f}",
-        "fastest peer, ms": f"{peer} {peer_seconds * 1e3:.2f}",
-        "speed-up": f"{peer_seconds / our_seconds:.1f}x",
-        "target": f"{race.target:g}x",
-        "quality, ours / peer": f"{quality(our_result):.4g} / {quality(peer_result):.4g}",
-        "other peers": others,
+        "ours, ms": f"{ours.seconds * 1e3:.2f}",
+        "fastest peer, ms": f"{name} {peer.seconds * 1e3:.2f}",
+        "speed-up": f"{peer.seconds / ours.seconds:.1f}x",
+        "target": "level" if level else f"{race.target:g}x",
+        "extra MB, ours / peer": f"{ours.megabytes:.0f} / {peer.megabytes:.0f}" if notable else "",
+        "quality, ours / peer": f"{quality(ours.result):.4g} / {quality(peer.result):.4g}",
+        "other peers": ", ".join(
+            f"{who} {other.seconds / ours.seconds:.1f}x" for who, other in peers.items()
+        ),
     }
