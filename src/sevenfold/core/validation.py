@@ -120,8 +120,10 @@ def numeric_target(y: Any, n_rows: int, *, multi_output: bool = False) -> Array:
 
 def row_weights(sample_weight: Any, n_rows: int) -> Array:
     """One non-negative float64 weight a row; ones if none are given."""
-    if sample_weight is None or isinstance(sample_weight, Real):
-        sample_weight = np.full(n_rows, 1.0 if sample_weight is None else sample_weight)
+    if sample_weight is None:
+        return np.ones(n_rows)
+    if isinstance(sample_weight, Real):
+        sample_weight = np.full(n_rows, sample_weight)
     weights = kernel_ready(np.asarray(sample_weight))
     if weights.shape != (n_rows,):
         raise InputError(f"sample_weight has shape {weights.shape}, expected ({n_rows},)")
