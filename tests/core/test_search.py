@@ -72,3 +72,10 @@ def test_every_node_halves_ordered_and_repeated_values(column):
     index = NeighborIndex.build(column[:, None], tree=True, leaf_rows=4)
     assert (index.boxes[1::2, 1] <= index.boxes[2::2, 0]).all()
     np.testing.assert_array_equal(index.rows[:, 0], column[index.order])
+
+
+@pytest.mark.parametrize("k", [1, 40, 64, 65, 600])
+def test_the_screen_keeps_any_number_of_neighbours(k):
+    X, queries = np.split(np.random.default_rng(0).normal(size=(720, 6)), [700])
+    found = NeighborIndex.build(X, tree=False).query(queries, k)[1]
+    np.testing.assert_array_equal(found, by_sorting(cdist(queries, X), k)[1])

@@ -22,6 +22,7 @@ _BLOCK_QUERIES = 256
 _TILE_ROWS = 512
 _FEW_QUERIES = 8
 _LANES = 64
+_BISECTIONS = 10
 _CLIP = 1e12
 _UNDERFLOW = 1e-30
 _REORDERED = 1 + 1e-9  # more than the order of its terms can change a sum
@@ -142,8 +143,8 @@ class _Screen:
         probes *= -2
         # Each tile adds rows to be measured exactly, which costs most when they are long.
         tile_rows = _TILE_ROWS * min(1 + probes.shape[1] // 50, 8)
-        lowest, ranks = np.empty((2, _LANES), np.float32)
-        scratch = lowest, ranks, np.empty(_LANES, np.int64), np.empty(tile_rows, np.int64)
+        lowest = np.empty(_LANES, np.float32)
+        scratch = lowest, np.empty(_LANES, np.int64), np.empty(tile_rows, np.int64)
         for tile in row_blocks(len(self.table), tile_rows):
             bounds = probes @ self.table[tile].T
             rows, order = self.rows[tile], self.order[tile]
@@ -212,6 +213,20 @@ def _scan_all(
                     _offer(sums, found, query, total, order[row])
 
 
+@inlined
+def _above_k_lanes(lowest: Array, k: int, low: float) -> float:
+    """A value that at least `k` lanes do not exceed, lowered towards `low` by bisection."""
+    high = lowest[0]
+    for lane in range(k):
+        high = max(high, lowest[lane])
+    for _ in range(_BISECTIONS):
+        middle, count = np.float32(0.5) * (low + high), np.int32(0)
+        for lane in range(_LANES):
+            count = np.int32(count + (lowest[lane] <= middle))
+        low, high = (low, middle) if count >= k else (middle, high)
+    return high
+
+
 @borrowing_kernel
 def _scan_screened(
     rows: Array,
@@ -224,40 +239,33 @@ def _scan_screened(
     sums: Array,
     found: Array,
     lowest: Array,
-    ranks: Array,
-    open_lanes: Array,
+    ope_LANES: Array,
     listed: Array,
 ) -> None:
-    """Measure the rows whose bounds allow a place. Row i is in lane i modulo `len(lowest)`."""
-    k, n_lanes = sums.shape[1], len(lowest)
+    """Measure the rows whose bounds allow a place. Row i is in lane i modulo `_LANES`."""
+    k = sums.shape[1]
     for query in range(len(queries)):
-        for lane in range(n_lanes):
+        for lane in range(_LANES):
             lowest[lane] = bounds[query, lane]
-        for turn in range(1, bounds.shape[1] // n_lanes):
-            for lane in range(n_lanes):
-                lowest[lane] = min(lowest[lane], bounds[query, np.uint64(turn * n_lanes + lane)])
+        for turn in range(1, bounds.shape[1] // _LANES):
+            for lane in range(_LANES):
+                lowest[lane] = min(lowest[lane], bounds[query, np.uint64(turn * _LANES + lane)])
         length, farthest = lengths[query], sums[query, k - 1] * scale
-        if farthest == math.inf:  # the best rows of k lanes show how far the neighbours can be
-            for lane in range(n_lanes):
-                ranks[lane] = 0
-            for other in range(n_lanes):
-                bound = lowest[other]
-                for lane in range(n_lanes):
-                    ranks[lane] += np.float32(bound <= lowest[lane])
-            for lane in range(n_lanes):
-                farthest = min(farthest, lowest[lane] + length if ranks[lane] >= k else math.inf)
+        if farthest == math.inf and k <= _LANES:
+            # The best rows of k lanes show how far the neighbours can be.
+            farthest = _above_k_lanes(lowest, k, np.float32(-length)) + length
             farthest += 8 * slack * (abs(farthest) + length) + 4 * _UNDERFLOW
             if farthest + length > _CLIP:
                 farthest = math.inf
         limit = np.float32(farthest - length)
         # Listing the candidates takes no branch, each of which would be a guess.
         n_open = n_listed = 0
-        for lane in range(n_lanes):
-            open_lanes[np.uintp(n_open)] = lane
+        for lane in range(_LANES):
+            ope_LANES[np.uintp(n_open)] = lane
             n_open += lowest[lane] <= limit
         for index in range(n_open):
-            for turn in range(bounds.shape[1] // n_lanes):
-                row = turn * n_lanes + open_lanes[index]
+            for turn in range(bounds.shape[1] // _LANES):
+                row = turn * _LANES + ope_LANES[index]
                 listed[np.uintp(n_listed)] = row
                 n_listed += (bounds[query, np.uintp(row)] <= limit) & (row < len(rows))
         for index in range(n_listed):
