@@ -179,3 +179,16 @@ def test_a_gap_is_refused_even_in_an_unused_column(bad):
     assert model.coef_[1] == 0
     with pytest.raises(ValueError, match=r"NaN|infinity"):
         model.predict(X)
+
+
+def test_very_wide_ridge_matches_scikit_learn_on_any_number_of_threads():
+    X, y = curve(40, 14_000)
+    one, two = (Ridge(n_jobs=n_jobs).fit(X, y).coef_ for n_jobs in (1, 2))
+    assert_allclose(one, peer.Ridge().fit(X, y).coef_, atol=1e-10)
+    assert_allclose(one, two, atol=1e-14)
+
+
+def test_wide_lasso_matches_scikit_learn():
+    X, y = curve(40, 600)
+    ours = Ridge(0.2 * len(X), l1_ratio=1, tol=1e-10).fit(X, y)
+    assert_allclose(ours.coef_, peer.Lasso(0.2, tol=1e-12).fit(X, y).coef_, atol=1e-6)

@@ -11,6 +11,7 @@ from sevenfold.linear.products import (
     check_squarable,
     cholesky,
     cross_products,
+    row_products,
     shifted,
     solve_factored,
 )
@@ -33,7 +34,7 @@ class LeastSquares:
         self, X: Array, Y: Array, weights: Array, intercept: bool, n_jobs: int | None = 1
     ) -> None:
         self.X, self.Y, self.weights, self.has_intercept = X, Y, weights, intercept
-        self.is_wide = X.shape[1] >= len(X)
+        self.is_wide, self.n_jobs = X.shape[1] >= len(X), n_jobs
         self.total_weight = float(weights.sum())
         # Measuring from a row keeps huge offsets out of the sums and constant columns at zero.
         anchor = weights.argmax()
@@ -42,12 +43,12 @@ class LeastSquares:
             if self.is_wide:
                 self._take_means()
             else:
-                self._take_column_products(n_jobs)
+                self._take_column_products()
             check_squarable(self.target_squares)
 
-    def _take_column_products(self, n_jobs: int | None) -> None:
+    def _take_column_products(self) -> None:
         n_features, means = self.X.shape[1], self._anchors
-        products = cross_products(self.X, means, self.weights, self.Y, n_jobs)
+        products = cross_products(self.X, means, self.weights, self.Y, self.n_jobs)
         check_squarable(products.diagonal())
         if self.has_intercept:
             shift = products[-1] / self.total_weight
@@ -96,7 +97,7 @@ class LeastSquares:
         """The matrix of the equations. Only a wide problem leaves it until it is needed."""
         # Centring the products saves a copy of X, but costs digits if X lies far from zero.
         with np.errstate(over="ignore", invalid="ignore"):
-            products = self.X @ self.X.T
+            products = row_products(self.X, self.n_jobs)
             raw_squares = products.trace()
             if self.has_intercept:
                 towards_mean = products @ self.weights / self.total_weight

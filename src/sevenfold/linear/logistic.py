@@ -41,11 +41,11 @@ class _RowSpace:
         self.table, self.columns = table, columns
 
     @classmethod
-    def of(cls, X: Array, intercept: bool) -> Self | None:
+    def of(cls, X: Array, intercept: bool, n_jobs: int | None) -> Self | None:
         """None where the table is not wide, or its rows are too nearly dependent."""
         if len(X) > min(X.shape[1], _MOST_ROWS_TO_REDUCE):
             return None
-        table = LeastSquares(X, np.empty((len(X), 0)), np.ones(len(X)), intercept)
+        table = LeastSquares(X, np.empty((len(X), 0)), np.ones(len(X)), intercept, n_jobs)
         columns = cholesky(table.products)
         return None if columns is None else cls(table, columns)
 
@@ -191,7 +191,8 @@ class LogisticRegression(LinearClassifier, PathEstimator):
         X, codes, weights = self._training_set(X, y, sample_weight)
         total = float(weights.sum()) if self.penalty is not None else math.inf
         strengths = [1 / (C * total) for C in Cs]
-        space = None if descends or l1_ratio > 0 else _RowSpace.of(X, self.fit_intercept)
+        reduces = not descends and l1_ratio == 0
+        space = _RowSpace.of(X, self.fit_intercept, self.n_jobs) if reduces else None
         X = X if space is None else space.columns
         n_classes = len(self.classes_)
         tasks = [(codes, n_classes)]

@@ -18,6 +18,7 @@ from sevenfold.linear.products import (
 )
 
 _SAMPLED_ROWS = 2048
+_COLUMNS_PER_PICK = 16
 
 
 def spread_rows(n_rows: int, count: int = _SAMPLED_ROWS) -> Array | slice:
@@ -85,7 +86,9 @@ class SquaredLoss(Objective):
         problem, coef, gradient = self.problem, weights[:-1], np.empty_like(weights)
         pull = problem.right_side[:, self.target]
         if problem.is_wide:
-            residuals = problem.rows @ coef - pull
+            used = np.flatnonzero(coef)  # a lasso uses few columns, which are quicker picked out
+            columns = used if _COLUMNS_PER_PICK * len(used) < len(coef) else slice(None)
+            residuals = problem.rows[:, columns] @ coef[columns] - pull
             gradient[:-1], squares = residuals @ problem.rows, residuals @ residuals
         else:
             gradient[:-1] = problem.products @ coef - pull

@@ -61,6 +61,18 @@ def cross_products(
     return sum_over_blocks(of_block, len(X), max(BLOCK_ENTRIES // width, 2 * width), n_jobs)
 
 
+def row_products(X: Array, n_jobs: int | None) -> Array:
+    """`X @ X.T`. Threads share the columns if there are many to a row; overflow is left in."""
+
+    @np.errstate(over="ignore", invalid="ignore")
+    def of_block(columns: slice) -> Array:
+        return X[:, columns] @ X[:, columns].T
+
+    n_rows, n_features = X.shape
+    n_blocks = n_features // max(8 * n_rows, 4 * BLOCK_ENTRIES // n_rows) // 2 * 2 or 1
+    return sum_over_blocks(of_block, n_features, -(-n_features // n_blocks), n_jobs)
+
+
 def check_squarable(squares: Array) -> None:
     """Refuse data whose sums of squares have overflowed."""
     if not math.isfinite(squares.sum()):
