@@ -16,7 +16,7 @@ from sklearn.datasets import make_classification, make_friedman1
 OURS = "sevenfold"
 _SECONDS_PER_CONTENDER = 0.2
 _SECONDS_FOR_ONE_RUN = 1.0  # a job this slow gains nothing from a warm start
-_LEVEL_SECONDS = 0.002  # against a peer this quick, level is the target
+_LEVEL_SECONDS = 0.002  # against a peer this quick, level replaces the usual target of 2x
 _NOTABLE_MEGABYTES = 2
 _TEST_ROWS = 5_000
 
@@ -127,7 +127,7 @@ def run(race):
     ours = peers.pop(OURS)
     name = min(peers, key=lambda who: peers[who].seconds)
     peer = peers.pop(name)
-    level = race.target == 1 or peer.seconds < _LEVEL_SECONDS
+    level = race.target == 1 or (race.target == 2 and peer.seconds < _LEVEL_SECONDS)
     notable = max(ours.megabytes, peer.megabytes) >= _NOTABLE_MEGABYTES
     return {
         "job": race.name,

@@ -39,18 +39,18 @@ def estimators(with_faiss=True):
     } | ({"faiss": FaissVote()} if with_faiss else {})
 
 
-def fit_and_predict(name, data, with_faiss=True):
+def fit_and_predict(name, data, target=2):
     """Fitting is little more than a copy, so the job is to fit and then predict 5,000 rows."""
 
     def prepare():
         X, y, X_test, y_test = data()
         jobs = {
             who: lambda model=model: model.fit(X, y).predict(X_test)
-            for who, model in estimators(with_faiss).items()
+            for who, model in estimators().items()
         }
         return jobs, lambda predicted: np.mean(predicted == y_test)
 
-    return Race(f"neighbours fit and predict, {name}", 2, prepare)
+    return Race(f"neighbours fit and predict, {name}", target, prepare)
 
 
 SMALL, LARGE = partial(classes, 1_000, 20), partial(classes, 100_000, 20)
@@ -61,7 +61,8 @@ RACES = [
     fit_and_predict("1,000 x 20", SMALL),
     fit_and_predict("100,000 x 20", LARGE),
     fit_and_predict("100,000 x 4", NARROW),
-    fit_and_predict("2,000 x 1,000", WIDE),
+    # All sides spend most of this job in one matrix product, so level is the target.
+    fit_and_predict("2,000 x 1,000", WIDE, target=1),
     fit_race("neighbours tree, 100,000 x 4", 2, NARROW, TREES),
     # The peers take under 2 ms for one row, so level is the target.
     predict_race("neighbours predict 1 row, 1,000 x 20", 1, SMALL, estimators, 1),

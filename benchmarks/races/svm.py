@@ -44,6 +44,7 @@ RACES = [
     fit_race("LinearSVC, 1,000 x 20", 2, SMALL, LINEAR),
     fit_race("LinearSVC, 100,000 x 20", 2, LONG, LINEAR),
     fit_race("LinearSVC, 500 x 5,000", 2, partial(classes, 500, 5_000), LINEAR),
+    fit_race("LinearSVC, hinge, 1,000 x 20", 2, SMALL, partial(LINEAR, loss="hinge", C=0.1)),
     fit_race("LinearSVC, hinge, 12,000 x 20", 2, LARGE, partial(LINEAR, loss="hinge", C=0.1)),
     fit_race("LinearSVC by descent, 100,000 x 20", 2, LONG, descents),
 ]
