@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-FOLDER = Path("table-sevenfold")
+FOLDER = Path("table-anomalies-sevenfold")
 
 
 def machines(n_rows=600, seed=0):

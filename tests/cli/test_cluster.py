@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-FOLDER = Path("table-sevenfold")
+FOLDER = Path("table-cluster-sevenfold")
 
 
 def customers(n_rows=150, seed=0):

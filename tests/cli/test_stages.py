@@ -15,7 +15,7 @@ from sevenfold.core.paths import best_class
 from sevenfold.report.stage_plots import plot_boundary, stage_plane
 from tests.support import blobs
 
-FOLDER = Path("table-sevenfold")
+FOLDER = Path("table-stages-sevenfold")
 
 
 @pytest.fixture

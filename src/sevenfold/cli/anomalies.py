@@ -60,7 +60,7 @@ def anomalies(
         raise InputError("--labels and --false-alarm-rate both set the threshold; give one of them")
     if normal == table == STANDARD_STREAM:
         raise InputError("TABLE and --normal cannot both be standard input")
-    folder = ResultFolder(table, out, FILES, force=force)
+    folder = ResultFolder(table, out, FILES, force=force, command="anomalies")
     for name in FILES if normal else ():
         check_output(folder.path / name, inputs=[str(normal)], force=force)
 

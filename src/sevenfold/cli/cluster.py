@@ -69,7 +69,11 @@ def cluster(
             "--level cuts the dendrogram, so it cannot go with --k or another --method"
         )
     folder = ResultFolder(
-        table, out, (MODEL_FILE, REPORT_FILE, RESULT_FILE, ROWS_FILE), force=force
+        table,
+        out,
+        (MODEL_FILE, REPORT_FILE, RESULT_FILE, ROWS_FILE),
+        force=force,
+        command="cluster",
     )
 
     from sevenfold.cli import terminal

@@ -66,7 +66,11 @@ def project(
     if method == "foley-sammon" and target is None:
         raise InputError("--method foley-sammon needs a --target whose classes it separates")
     folder = ResultFolder(
-        table, out, (MODEL_FILE, REPORT_FILE, RESULT_FILE, ROWS_FILE), force=force
+        table,
+        out,
+        (MODEL_FILE, REPORT_FILE, RESULT_FILE, ROWS_FILE),
+        force=force,
+        command="project",
     )
 
     from sevenfold.cli import terminal

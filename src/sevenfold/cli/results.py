@@ -16,11 +16,14 @@ STANDARD_STREAM = "-"
 class ResultFolder:
     """The folder for a command's files. Create this before the work: it refuses at once.
 
+    A `command` gets a default folder of its own, so that it never replaces the model of `fit`.
     Files in the folder other than `names` are never touched.
     """
 
-    def __init__(self, table: str, out: Path | None, names: Iterable[str], *, force: bool) -> None:
-        self.path = out or Path(f"{table_name(table)}-sevenfold")
+    def __init__(
+        self, table: str, out: Path | None, names: Iterable[str], *, force: bool, command: str = ""
+    ) -> None:
+        self.path = out or Path("-".join(filter(None, (table_name(table), command, "sevenfold"))))
         for name in names:
             check_output(self.path / name, inputs=[table], force=force)
 

@@ -66,7 +66,7 @@ def select(
     selected.csv.
     """
     folder = ResultFolder(
-        table, out, (MODEL_FILE, REPORT_FILE, RESULT_FILE, ROWS_FILE), force=force
+        table, out, (MODEL_FILE, REPORT_FILE, RESULT_FILE, ROWS_FILE), force=force, command="select"
     )
 
     from sevenfold.cli import terminal

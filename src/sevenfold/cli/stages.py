@@ -37,7 +37,7 @@ def stages(
     Shows the error and the boundary at each stage, and where to stop. Writes stages.html and
     stages.json.
     """
-    folder = ResultFolder(table, out, (REPORT_FILE, RESULT_FILE), force=force)
+    folder = ResultFolder(table, out, (REPORT_FILE, RESULT_FILE), force=force, command="stages")
 
     from sevenfold.cli import terminal
 
