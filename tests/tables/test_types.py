@@ -1,7 +1,7 @@
 """What a column of text turns out to be."""
 
 import io
-from datetime import date, timedelta
+from datetime import date, time, timedelta
 from decimal import Decimal
 
 import numpy as np
@@ -159,3 +159,21 @@ def test_names_and_labels():
 def test_rows_keep_their_number_in_the_file_when_shuffled():
     table = read_table(io.StringIO("Title\n\nx,y\n1,a\n\n2,b\n3,c\n")).iloc[::-1]
     assert [row_label(table, at) for at in range(3)] == ["row 7", "row 6", "row 4"]
+
+
+@pytest.mark.parametrize(
+    ("cells", "seconds"),
+    [
+        (["0:36", "13:42", "07:05"], [2160, 49320, 25500]),
+        (["12:30 AM", "1:42 pm", "12:00 p.m."], [1800, 49320, 43200]),
+        (["1:02:03.5", "100:00:00", "0:00:09"], [3723.5, 360_000, 9]),
+        ([time(0, 36), time(13, 42), time(7, 5)], [2160, 49320, 25500]),
+    ],
+)
+def test_times_and_durations_are_seconds(cells, seconds):
+    assert as_frame({"x": cells})["x"].tolist() == seconds
+
+
+@pytest.mark.parametrize("cells", [["59:10", "58:00", "1:02:03", "1:10:00"], ["8:00", "16:00"] * 9])
+def test_times_of_two_forms_and_a_few_shifts_stay_categories(cells):
+    assert as_frame({"x": cells})["x"].dtype == "category"

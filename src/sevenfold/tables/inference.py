@@ -23,7 +23,7 @@ from sevenfold.tables.frames import (
 )
 from sevenfold.tables.long_columns import LONG, type_long_column
 from sevenfold.tables.names import listed, row_label
-from sevenfold.tables.numbers import NumberReadings, is_currency, read_numbers
+from sevenfold.tables.numbers import CLOCK_UNITS, NumberReadings, is_currency, read_numbers
 from sevenfold.tables.plain import whole_if_possible
 from sevenfold.tables.readings import Readings, agreed
 
@@ -236,6 +236,9 @@ class _Inference:
 
     def apply_unit(self, name: str, cells: Cells, numbers: NumberReadings, values: Array) -> Array:
         unit = _main_unit(numbers, cells)
+        if unit in CLOCK_UNITS:
+            self.note("units", name, f"times read as {unit} and counted in seconds")
+            return values
         if unit != "%":
             if unit:
                 self.units[name] = unit

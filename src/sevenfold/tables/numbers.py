@@ -1,4 +1,4 @@
-"""Numbers as people write them: 1,234.5 and 1.234,5, (12), 5 %, $3 and 7 kg."""
+"""Numbers as people write them: 1,234.5 and 1.234,5, (12), 5 %, $3, 7 kg and 13:45."""
 
 import re
 from dataclasses import dataclass
@@ -24,6 +24,8 @@ _NUMBER = re.compile(
     re.VERBOSE,
 )
 _INFINITY = re.compile(rf"(?P<sign>[+{_MINUS}])?(?:inf|infinity|∞)")
+_CLOCK = re.compile(r"(9{1,3}):(99)(?::(99(?:\.9+)?))?(?: ?([ap])\.?m\.?)?")
+CLOCK_UNITS = "h:m", "h:m:s"
 # Digits come in threes, or in India in twos before the last three.
 _GROUPED = r"9{1,3}(?P<mark>[GROUP '\u2019])(?:999(?P=mark))*999|9{1,2}(?:GROUP99)+GROUP999"
 _DIGITS_WITH = {
@@ -115,6 +117,17 @@ def _to_floats(text: Array, percent: bool) -> Array:
     return values / 100 if percent and not shift else values
 
 
+def _clock_seconds(clock: re.Match[str], text: Array) -> Array:
+    """Times of day or durations of one shape, in seconds."""
+    hours, minutes, seconds = (
+        _to_floats(text[:, slice(*clock.span(field))], False) if clock[field] else 0.0
+        for field in (1, 2, 3)
+    )
+    if clock[4]:
+        hours = hours % 12 + 12 * (clock[4] == "p")
+    return np.where((minutes < 60) & (seconds < 60), 3600 * hours + 60 * minutes + seconds, np.nan)
+
+
 def read_numbers(cells: Cells) -> NumberReadings:
     """Read the distinct values of a column as numbers."""
     size = len(cells.values)
@@ -126,6 +139,9 @@ def read_numbers(cells: Cells) -> NumberReadings:
     for shape, where in by_shape(cells.folded):
         if infinity := _INFINITY.fullmatch(shape):
             values[:, where] = np.inf if infinity["sign"] in (None, "+") else -np.inf
+        if clock := _CLOCK.fullmatch(shape):
+            values[:, where] = _clock_seconds(clock, characters(texts[where]))
+            units[where] = CLOCK_UNITS[bool(clock[3])]  # beside 1:02:03, 59:10 means minutes
         form = _form(shape) if len(shape) <= _LONGEST_NUMBER else None
         if form is None:
             continue
