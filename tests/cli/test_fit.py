@@ -2,6 +2,7 @@ import errno
 import json
 import os
 import shutil
+import signal
 from pathlib import Path
 
 import numpy as np
@@ -172,3 +173,27 @@ def test_one_seed_gives_the_same_files_whatever_the_cores(quick_fit, table):
         quick_fit(table, "--jobs", jobs, "--out", jobs).succeeded()
     for name in FILES:
         assert contents("1")[name] == contents("2")[name]
+
+
+def test_ctrl_c_during_the_report_loses_nothing(table, quick_fit, monkeypatch):
+    diagnose = sevenfold.AutoClassifier.diagnose
+
+    def interrupted(model):
+        signal.raise_signal(signal.SIGINT)
+        return diagnose(model)
+
+    monkeypatch.setattr(sevenfold.AutoClassifier, "diagnose", interrupted)
+    quick_fit(table).succeeded()
+    assert {path.name for path in Path("table-sevenfold").iterdir()} == set(FILES)
+
+
+@pytest.mark.parametrize("option", ["--ignore", "--keep", "--group", "--time"])
+def test_the_target_cannot_take_another_role(table, quick_fit, option):
+    assert f"'y' is the target, so {option} cannot" in quick_fit(table, option, "Y").refusal()
+
+
+def test_another_command_never_replaces_the_model(table, quick_fit, command):
+    quick_fit(table).succeeded()
+    before = {path: path.read_bytes() for path in Path("table-sevenfold").iterdir()}
+    command("anomalies", table, "--force").succeeded()
+    assert {path: path.read_bytes() for path in Path("table-sevenfold").iterdir()} == before

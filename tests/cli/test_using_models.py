@@ -205,3 +205,12 @@ def test_evaluate_leaves_out_an_unlabelled_row_of_sums(command, regression_resul
     result = command("evaluate", regression_results, saved(summed), "--json").json()
     assert result["rows_used"] == len(table)
     assert "row 122" in result["notes"][0]
+
+
+def test_evaluate_matches_one_with_true_and_refuses_other_classes(command, quick_fit, patients):
+    table = patients()
+    ill = table["y"] == "ill"
+    quick_fit(saved(table.assign(y=ill)), "-o", "m").succeeded()
+    as_numbers = command("evaluate", "m", saved(table.assign(y=ill.astype(int))), "--json")
+    assert as_numbers.json()["estimate"]["value"] < 0.2
+    assert "classes are 'False', 'True'" in command("evaluate", "m", saved(table)).refusal()

@@ -21,8 +21,8 @@ from sevenfold.core.folds import Plan
 from sevenfold.core.types import Array, Task
 from sevenfold.core.validation import check_number
 from sevenfold.core.wording import counted
-from sevenfold.tables import Schema, as_frame, find_column
-from sevenfold.tables.names import listed
+from sevenfold.tables import Schema, as_frame, find_column, label_key
+from sevenfold.tables.names import listed, locate
 
 IGNORED = "ignored on request"
 
@@ -87,6 +87,7 @@ def prepare(
         check_number("lags", lags, at_least=1, whole=True)
     frame = as_frame(X)
     target = read_target(y, task, frame)
+    _check_roles(frame, target.name, ignore=ignore, keep=keep, group=group, time=time)
     classify = task == "classification"
     rows = np.flatnonzero(~np.isnan(target.values))
     truth = target.values[rows].astype(np.int64 if classify else np.float64)
@@ -169,6 +170,21 @@ def prepare(
     )
 
 
+def _check_roles(frame: pd.DataFrame, target: str, **roles: Any) -> None:
+    """The target is not in `frame`, but "no such column" would puzzle whoever named it."""
+    for role, columns in roles.items():
+        named = {str(column) for column in _as_list(columns)} - {"auto", "none"}
+        if any(label_key(name) == label_key(target) for name in named) and (
+            locate(list(frame.columns), [target]) == [None]
+        ):
+            raise InputError(f"{target!r} is the target, so --{role} cannot name it")
+
+
+def _as_list(columns: Any) -> list[Any]:
+    several = isinstance(columns, Iterable) and not isinstance(columns, str)
+    return list(columns) if several else [] if columns is None else [columns]
+
+
 def _position(frame: pd.DataFrame, column: Any) -> int:
     if not isinstance(column, Integral):
         return frame.columns.get_loc(find_column(frame, str(column)))
@@ -177,9 +193,7 @@ def _position(frame: pd.DataFrame, column: Any) -> int:
 
 
 def positions_of(frame: pd.DataFrame, columns: Any) -> set[int]:
-    several = isinstance(columns, Iterable) and not isinstance(columns, str)
-    columns = columns if several else [] if columns is None else [columns]
-    return {_position(frame, column) for column in columns}
+    return {_position(frame, column) for column in _as_list(columns)}
 
 
 def _choice(frame: pd.DataFrame, column: str | int | None) -> Choice:

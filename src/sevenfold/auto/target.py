@@ -11,6 +11,7 @@ from sevenfold.core.errors import InputError
 from sevenfold.core.types import Array, Task
 from sevenfold.core.wording import counted
 from sevenfold.tables import label_key, row_label
+from sevenfold.tables.categories import numeral_key
 from sevenfold.tables.limits import MAX_CLASSES
 from sevenfold.tables.names import listed
 
@@ -96,16 +97,22 @@ def read_target(y: Any, task: Task, frame: pd.DataFrame) -> Target:
 def code_target(y: Any, classes: Array | None) -> Array:
     """The target of new rows as float64: NaN if unlabelled, -1 for a class not in `classes`.
 
-    Labels are matched as in training, without regard to case and outer spaces.
+    Labels are matched as in training, without regard to case and outer spaces; 1 matches true,
+    and 7 matches 007.
     """
     column = _as_column(y)
     if classes is None:
         return _numbers(column, "y" if column.name is None else str(column.name), column.to_frame())
     label_of_row, labels = pd.factorize(column)
-    known: dict[str, float] = {label_key(label): code for code, label in enumerate(classes)}
-    known |= {str(label): code for code, label in enumerate(classes)}
+    spellings = _spelled, label_key, lambda label: numeral_key(label_key(label))
+    known: dict[str, float] = {
+        spell(label): code for spell in reversed(spellings) for code, label in enumerate(classes)
+    }
     known[""] = np.nan
-    codes = [known.get(_spelled(label), known.get(label_key(label), -1)) for label in labels]
+    codes = [
+        next((known[key] for spell in spellings if (key := spell(label)) in known), -1)
+        for label in labels
+    ]
     return np.array([*codes, np.nan])[label_of_row]
 
 
@@ -119,6 +126,8 @@ def _as_column(y: Any) -> pd.Series:
         cells = np.asarray(y, dtype=object if isinstance(y, list | tuple) else None)
         if cells.dtype.kind == "c":
             raise InputError("Complex data not supported in the target")
+        if isinstance(y, str):
+            raise InputError(f"y must hold the target's values, not a name such as {y[:40]!r}")
         if cells.ndim != 1:
             cells = column_or_1d(cells, warn=True)
         y = pd.Series(cells, name=getattr(y, "name", None) or None)

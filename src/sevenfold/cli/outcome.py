@@ -20,6 +20,7 @@ from sevenfold.tables.names import row_numbers
 # What the rest of the summary leaves of a screen of 24 lines of 80 characters.
 _LINES_FOR_NOTES = 8
 _LINE_LENGTH = 80
+_LEAST_IMPORTANCE = 0.1  # of the first column's; useless columns get a little by chance
 
 
 def result_of(model: Any) -> dict[str, Any]:
@@ -94,7 +95,8 @@ def print_summary(summary: Summary, *more_rows: tuple[str, str]) -> None:
 
 def print_fit(summary: Summary, diagnostics: Diagnostics, report: Path, model: Path) -> None:
     """One screen about a finished study; the report has the rest."""
-    telling = [name for name, rise in diagnostics.importance.items() if rise > 0]
+    least = _LEAST_IMPORTANCE * max([0, *diagnostics.importance.values()])
+    telling = [name for name, rise in diagnostics.importance.items() if rise > least]
     print_summary(summary, ("Matter most", listing(telling[:3]) if summary.beats_baseline else ""))
     say()
     lines = accumulate(1 + len(note) // _LINE_LENGTH for note in summary.warnings + summary.notes)

@@ -17,8 +17,9 @@ from sevenfold.cli.models import answer_columns
 from sevenfold.core.errors import InputError
 from sevenfold.core.wording import counted
 from sevenfold.tables import label_key, read_as, row_label
-from sevenfold.tables.cells import GAPS_AMONG_NUMBERS
 from sevenfold.tables.body import ends_in_sums
+from sevenfold.tables.cells import GAPS_AMONG_NUMBERS
+from sevenfold.tables.names import listed
 
 _COLUMNS_SUMMED = 5
 _DATE_CLASS = re.compile(r"\d{4}-\d\d-\d\d( [\d:.]+)?")
@@ -42,6 +43,16 @@ def without_sums(model: Any, rows: pd.DataFrame, target: str) -> pd.DataFrame:
 def true_answers(model: Any, rows: pd.DataFrame, name: str) -> pd.Series:
     """The target column, read as the kind of value that the model predicts."""
     classes = getattr(model, "classes_", None)
+    y = _read_like(classes, model, rows, name)
+    if classes is not None and y.notna().any() and not (code_target(y, classes) >= 0).any():
+        raise InputError(
+            f"{name!r} holds {listed(list(map(str, y.dropna().unique())))}, "
+            f"but the model's classes are {listed(list(map(str, classes)))}"
+        )
+    return y
+
+
+def _read_like(classes: Any, model: Any, rows: pd.DataFrame, name: str) -> pd.Series:
     if classes is None or classes.dtype.kind in "iuf":
         decimal = model.schema_.decimal if hasattr(model, "schema_") else None
         return pd.Series(read_as(rows, name, "number", decimal=decimal), rows.index, name=name)

@@ -90,7 +90,7 @@ def learn_levels(cells: Cells) -> tuple[tuple[str, ...], tuple[str, ...]]:
     return tuple(cells.texts[i] for i in coded), tuple(cells.texts[i] for i in rare)
 
 
-def _numeral(key: str) -> str:
+def numeral_key(key: str) -> str:
     """One spelling for 7, 007 and 7.0, and for true and 1."""
     if not _NUMERAL.fullmatch(key):
         return _TRUTH.get(key, key)
@@ -110,8 +110,10 @@ class LevelIndex:
     @cached_property
     def loose(self) -> dict[str, int]:
         by_key = {key: code for code, key in enumerate(keys(self.levels))}
-        numerals = Counter(map(_numeral, by_key))
-        by_number = {_numeral(k): code for k, code in by_key.items() if numerals[_numeral(k)] == 1}
+        numerals = Counter(map(numeral_key, by_key))
+        by_number = {
+            numeral_key(k): code for k, code in by_key.items() if numerals[numeral_key(k)] == 1
+        }
         return dict.fromkeys(GAPS, self.GAP) | by_number | by_key
 
     def find(self, cells: Cells) -> Array:
@@ -122,7 +124,7 @@ class LevelIndex:
                 if found[index] == self.UNSEEN:
                     code = self.loose.get(key)
                     found[index] = (
-                        self.loose.get(_numeral(key), self.UNSEEN) if code is None else code
+                        self.loose.get(numeral_key(key), self.UNSEEN) if code is None else code
                     )
         return np.array(found, dtype=np.int64)
 
