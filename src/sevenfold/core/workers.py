@@ -37,7 +37,11 @@ class _Threads:
     def each(
         self, items: Iterable[Any], start: Callable[[Any], bool], finish: Callable[[Any, Any], None]
     ) -> None:
-        self._apply(lambda item: start(item) and finish(item, self.function(item)), items)
+        def work(item: Any) -> None:
+            if start(item):
+                finish(item, self.function(item))
+
+        self._apply(work, items)
 
     def _apply(self, work: Callable[[Any], Any], items: Iterable[Any]) -> list[Any]:
         if self.threads_inside:

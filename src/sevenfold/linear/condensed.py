@@ -76,4 +76,4 @@ class Condensed:
 
 def _triangle(rows: Array, n_terms: int) -> Array:
     # Below the first `n_terms` rows lies only what no coefficients could explain.
-    return np.linalg.qr(rows, mode="r")[:n_terms]
+    return np.asarray(np.linalg.qr(rows, mode="r"))[:n_terms]
