@@ -192,3 +192,16 @@ def test_wide_lasso_matches_scikit_learn():
     X, y = curve(40, 600)
     ours = Ridge(0.2 * len(X), l1_ratio=1, tol=1e-10).fit(X, y)
     assert_allclose(ours.coef_, peer.Lasso(0.2, tol=1e-12).fit(X, y).coef_, atol=1e-6)
+
+
+@pytest.mark.parametrize("shape", [(30, 3), (20_000, 8), (5, 30)])
+@pytest.mark.parametrize(("value", "word"), [(np.nan, "NaN"), (np.inf, "infinity")])
+@pytest.mark.parametrize("intercept", [False, True])
+def test_a_value_that_is_not_finite_is_named_even_without_weight(shape, value, word, intercept):
+    X, y = curve(*shape)
+    X[-1, 1] = value
+    for weights in (None, np.arange(len(X))[::-1]):
+        with pytest.raises(ValueError, match=word):
+            Ridge(fit_intercept=intercept).fit(X, y, weights)
+    with pytest.raises(ValueError, match=word):
+        Ridge(fit_intercept=intercept).partial_fit(X, y)

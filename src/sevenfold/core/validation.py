@@ -38,10 +38,18 @@ def _is_clean(array: Any, ndim: int, allow_nan: bool = False) -> bool:
 
 
 def fit_features(
-    estimator: Any, X: Any, *, dtype: Any = np.float64, allow_nan: bool = False
+    estimator: Any,
+    X: Any,
+    *,
+    dtype: Any = np.float64,
+    allow_nan: bool = False,
+    check_finite: bool = True,
 ) -> Array:
-    """Check training rows and note their columns on `estimator`. Never write to the result."""
-    if _is_clean(X, 2, allow_nan):
+    """Check training rows and note their columns on `estimator`. Never write to the result.
+
+    `check_finite` is as in `predict_features`.
+    """
+    if _is_clean(X, 2, allow_nan) if check_finite else _is_plain(X, 2):
         vars(estimator).pop("feature_names_in_", None)
         estimator.n_features_in_ = X.shape[1]
         return kernel_ready(X, dtype)

@@ -38,8 +38,8 @@ class LeastSquares:
         self.total_weight = float(weights.sum())
         # Measuring from a row keeps huge offsets out of the sums and constant columns at zero.
         anchor = weights.argmax()
-        self._anchors = np.concatenate((X[anchor], Y[anchor])) * bool(intercept)
         with np.errstate(over="ignore", invalid="ignore"):
+            self._anchors = np.concatenate((X[anchor], Y[anchor])) * bool(intercept)
             if self.is_wide:
                 self._take_means()
             else:
@@ -64,6 +64,7 @@ class LeastSquares:
     def _take_means(self) -> None:
         n_features, shares = self.X.shape[1], self.weights / self.total_weight
         means = np.concatenate((shares @ self.X, shares @ self.Y)) * bool(self.has_intercept)
+        check_squarable(means)
         is_constant = np.abs(means - self._anchors) <= _ROUNDING * np.abs(means)
         means[is_constant] = self._anchors[is_constant]
         self.x_mean, self.y_mean = means[:n_features], means[n_features:]

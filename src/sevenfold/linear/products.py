@@ -53,6 +53,7 @@ def cross_products(
 ) -> Array:
     """The product of each column of `design` with each, without holding it all at once."""
 
+    @np.errstate(over="ignore", invalid="ignore")  # callers check the result
     def of_block(rows: slice) -> Array:
         block = design(X[rows], origin, weights[rows], None if Y is None else Y[rows])
         return np.dot(block.T, block)  # `@` keeps the GIL when its result is small

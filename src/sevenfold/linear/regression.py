@@ -6,6 +6,7 @@ from typing import Any, Literal, Self
 import numpy as np
 from sklearn.base import MultiOutputMixin, RegressorMixin
 from sklearn.preprocessing import PolynomialFeatures
+from sklearn.utils import assert_all_finite
 from sklearn.utils.metaestimators import available_if
 
 from sevenfold.core.errors import InputError
@@ -133,7 +134,11 @@ class _LeastSquaresRegressor(MultiOutputMixin, RegressorMixin, PathEstimator):
             X = self._begin(X, alphas)
             y = numeric_target(y, len(X), multi_output=True)
         Y, weights = y.reshape(len(y), -1), row_weights(sample_weight, len(X))
-        problem = LeastSquares(self._terms(X), Y, weights, self.fit_intercept, self.n_jobs)
+        try:
+            problem = LeastSquares(self._terms(X), Y, weights, self.fit_intercept, self.n_jobs)
+        except InputError:
+            assert_all_finite(X, input_name="X")
+            raise
         return problem, y.ndim == 1
 
     def _condense(self, X: Any, y: Any, sample_weight: Any) -> Condensed:
@@ -173,7 +178,7 @@ class _LeastSquaresRegressor(MultiOutputMixin, RegressorMixin, PathEstimator):
     def _begin(self, X: Any, alphas: Sequence[float]) -> Array:
         """Check the parameters and the first rows, which settle the columns and `origin_`."""
         self._check_parameters(alphas)
-        X = fit_features(self, X)
+        X = fit_features(self, X, check_finite=self.degree > 1)  # else the sums will show it
         self.origin_ = np.zeros(X.shape[1])
         if self.degree > 1 and self.fit_intercept and not any(alphas) and _has_closed_form(self):
             # Without a penalty the curve does not depend on the origin, but its rounding does.
