@@ -1,4 +1,4 @@
-"""The networks of sevenfold.deep with their default settings, unless a table says otherwise.
+"""The networks of sevenfold.deep with their default settings.
 
 python -m benchmarks deep [PART...]     PART is convolution, epoch, transfer, gan or recall
 
@@ -85,7 +85,7 @@ def transfer():
     X_test, y_test = (part[:TRANSFER_TESTS] for part in read("t10k"))
     models = {
         "from scratch": deep.ConvNetClassifier(random_state=0),
-        "dinov2-small, frozen, 112 pixels": deep.TransferClassifier(image_size=112, random_state=0),
+        "dinov2-small, frozen": deep.TransferClassifier(random_state=0),
     }
     for name, model in models.items():
         seconds = fitted(model, X, y)[1]

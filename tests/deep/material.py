@@ -71,7 +71,9 @@ def write_golden_files():
                 if name == "GAN":  # a sampled byte may round either way on another processor
                     model.fit(np.random.default_rng(0).random((16, 8, 8)))
                 expected = {key: value.tolist() for key, value in answers(model, X).items()}
-                record = {"X": 2 if name == "GAN" else X.tolist(), "answers": expected}
+                record = {"X": X.tolist(), "answers": expected}
+                if name == "GAN":  # it answers no inputs
+                    record = {"X": 2, "answers": {}, "samples": expected["sample"]}
                 path.with_suffix(".json").write_text(json.dumps(record))
                 sevenfold.save(model, path)
 

@@ -1,5 +1,6 @@
 """What holds for every network: seeds, model files, and life without the extra."""
 
+import json
 import pickle
 import subprocess
 import sys
@@ -47,6 +48,12 @@ def test_a_seed_gives_one_model_that_survives_saving(name, tiny_model, tmp_path)
 def test_every_network_has_a_golden_file():
     missing = set(NAMES) - {path.stem for path in CURRENT.glob("*.sevenfold")}
     assert not missing, "run: python -m tests.deep.material"
+
+
+def test_a_kept_gan_gives_its_recorded_samples():
+    recorded = json.loads((CURRENT / "GAN.json").read_text())["samples"]
+    samples = sevenfold.load(CURRENT / "GAN.sevenfold").sample(len(recorded))
+    np.testing.assert_allclose(samples, recorded, atol=1e-4)
 
 
 def test_weights_that_do_not_fit_are_refused():

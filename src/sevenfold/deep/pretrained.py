@@ -93,10 +93,9 @@ def fetch(name: str, side: int | None) -> Backbone:
         if not (local or isinstance(error, InputError)):
             cause = f"check its name and the connection, or give a local folder ({cause})"
         raise InputError(f"Cannot load the pretrained model {name}: {cause}") from error
-    mean, deviation = (
-        np.resize(np.float32(processing[key] if processing.get("do_normalize", True) else plain), 3)
-        for key, plain in (("image_mean", 0), ("image_std", 1))
-    )
+    if not processing.get("do_normalize", True):
+        processing |= {"image_mean": 0, "image_std": 1}
+    mean, deviation = (np.resize(processing[key], 3).astype(np.float32) for key in _IMAGENET)
     return Backbone(
         name=folder.resolve().name if local else name,
         kind=kind,
@@ -132,7 +131,8 @@ def _side(processing: dict[str, Any], config: Any) -> int:
     """The size of the images that the model was trained on."""
     crop = processing.get("do_center_crop", True) and processing.get("crop_size")
     size = crop or processing.get("size") or getattr(config, "image_size", _USUAL_SIDE)
-    return min(filter(None, size.values())) if isinstance(size, dict) else np.min(size)
+    sides: Any = [side for side in size.values() if side] if isinstance(size, dict) else size
+    return int(np.min(sides))
 
 
 def _line(error: Exception) -> str:
