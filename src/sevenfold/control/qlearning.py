@@ -11,6 +11,7 @@ from sevenfold.control import picture
 from sevenfold.control.base import Agent
 from sevenfold.control.tasks import Learner, PlayedTask, TabularTask, opened_task, rate_fall
 from sevenfold.control.worlds import World
+from sevenfold.core.axes import given_or_new
 from sevenfold.core.errors import InputError
 from sevenfold.core.state import require_array
 from sevenfold.core.types import Array, Seed
@@ -201,10 +202,7 @@ class QLearning(Agent):
     def plot_policy(self, ax: Any = None) -> Any:
         """Draw the policy, as arrows if the states lie on a grid, and return the axes."""
         check_is_fitted(self)
-        if ax is None:
-            from matplotlib import pyplot
-
-            ax = pyplot.subplots(layout="constrained")[1]
+        ax = given_or_new(ax)
         if self.grid_ is None:
             picture.plot_table(ax, self.q_table_)
         else:

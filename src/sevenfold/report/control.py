@@ -9,9 +9,10 @@ from matplotlib.ticker import EngFormatter
 from scipy.special import stdtrit
 
 from sevenfold.core.types import Array
+from sevenfold.core.wording import counted
 from sevenfold.report.figures import chart, panels
 from sevenfold.report.page import render
-from sevenfold.report.text import count, number
+from sevenfold.report.text import number
 
 
 def control_result(model: Any, returns: Array) -> dict[str, Any]:
@@ -21,11 +22,11 @@ def control_result(model: Any, returns: Array) -> dict[str, Any]:
     verdict = f"The policy earns {number(mean)} "
     if np.ptp(returns):
         verdict += (
-            f"on average over {count(len(returns), 'fresh episode')} "
+            f"on average over {counted(len(returns), 'fresh episode')} "
             f"(95% interval {number(mean - margin)} to {number(mean + margin)})."
         )
     else:
-        verdict += f"in each of {count(len(returns), 'fresh episode')}."
+        verdict += f"in each of {counted(len(returns), 'fresh episode')}."
     is_search = hasattr(model, "search_")
     return {
         "environment": model.environment_,
@@ -49,7 +50,8 @@ def control_report(model: Any, result: dict[str, Any]) -> str:
     def plot_curve(axes: Axes) -> None:
         axes.plot(*model.curve_.T, marker="o" if len(model.curve_) < 50 else "")
         axes.set(title="Learning curve", xlabel="steps", ylabel="return")
-        axes.set_xlim(left=0)
+        if result["method"] != "ARS":  # Q-learning's points lie ever further apart
+            axes.set_xscale("log")
         axes.xaxis.set_major_formatter(EngFormatter(sep=""))
 
     def plot_returns(axes: Axes) -> None:
