@@ -4,8 +4,6 @@ import math
 import re
 from collections.abc import Sequence
 
-from sevenfold.core.wording import counted as count  # noqa: F401
-
 # Control characters, line separators, direction overrides and what UTF-8 or XML cannot hold.
 _UNPRINTABLE = re.compile(
     r"[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff\ufffe\uffff]"
