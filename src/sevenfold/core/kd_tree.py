@@ -2,6 +2,7 @@
 
 import math
 from functools import partial
+from typing import Any
 
 import numpy as np
 
@@ -67,7 +68,7 @@ def _halve(rows: Array, order: Array, column: int, start: int, middle: int, stop
             for k in range(rows.shape[1]):
                 rows[edge, k], rows[row, k] = rows[row, k], rows[edge, k]
             edge += np.uintp(not value > pivot if ties else value < pivot)
-        cut = np.intp(edge)
+        cut: Any = np.intp(edge)
         if ties and cut >= middle:
             return
         ties = cut == start  # the pivot was the least value: set its copies aside next

@@ -214,7 +214,7 @@ def _scan_all(
 
 
 @inlined
-def _above_k_lanes(lowest: Array, k: int, low: float) -> float:
+def _above_k_lanes(lowest: Array, k: int, low: np.float32) -> float:
     """A value that at least `k` lanes do not exceed, lowered towards `low` by bisection."""
     high = lowest[0]
     for lane in range(k):
