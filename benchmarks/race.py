@@ -15,7 +15,7 @@ from sklearn.datasets import make_classification, make_friedman1
 
 OURS = "sevenfold"
 _SECONDS_PER_CONTENDER = 0.2
-_SECONDS_FOR_ONE_RUN = 1.0  # a job this slow gains nothing from a warm start
+_SECONDS_FOR_ONE_RUN = 0.5  # a job this slow gains nothing from a warm start
 _LEVEL_SECONDS = 0.002  # against a peer this quick, level replaces the usual target of 2x
 _NOTABLE_MEGABYTES = 2
 _TEST_ROWS = 5_000
