@@ -104,11 +104,9 @@ def _add(member: Member, matrix: Array, y: Array) -> None:
     if member.target is None:
         known = np.isin(y, member.present)
         if known.any():
-            member.estimator.partial_fit(member._seen(matrix[known]), y[known], member.present)
+            member.estimator.partial_fit(member.see(matrix[known]), y[known], member.present)
     elif len(y):
-        view = member.target
-        bent = np.arcsinh((y - view.origin) / view.reach) if view.reach else y
-        member.estimator.partial_fit(member._seen(matrix), (bent - view.centre) / view.scale)
+        member.estimator.partial_fit(member.see(matrix), member.target.transform(y))
 
 
 def _is_no_worse(study: Study, at: int, member: Member) -> bool:

@@ -72,14 +72,14 @@ class Member:
         member, X, y = cls._unfitted(family, sample)
         if member.estimator is None:
             return member._outputs(np.zeros((len(family.grid), len(matrix))))
-        X_test = member._seen(matrix)
+        X_test = member.see(matrix)
         path = predict_path(member.estimator, X, y, X_test, family.grid, scores=True)
         return member._outputs(np.array(path, np.float64))
 
     def outputs(self, matrix: Array) -> Array:
         if self.estimator is None:
             return self._outputs(np.zeros((1, len(matrix))))[0]
-        X = self._seen(matrix)
+        X = self.see(matrix)
         answer = self.estimator.predict(X) if self.target else class_scores(self.estimator, X)
         return self._outputs(answer[None].astype(np.float64))[0]
 
@@ -91,7 +91,8 @@ class Member:
         require_array(self.present, "a member's classes", np.int64, None)
         require_indices(self.present, "a member's classes", self.n_outputs)
 
-    def _seen(self, matrix: Array) -> Array:
+    def see(self, matrix: Array) -> Array:
+        """Rows as the estimator takes them."""
         return self.inputs.transform(matrix if self.features is None else matrix[:, self.features])
 
     @classmethod

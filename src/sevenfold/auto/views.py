@@ -1,6 +1,6 @@
 """How a family sees the inputs and the target. Each view is learnt from training rows alone."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Literal, Self
 
 import numpy as np
@@ -86,12 +86,14 @@ class TargetView:
         """The view, and the training target as it shows it."""
         origin = float(y.min())
         reach = float(y.mean() - origin) / 3 if sight.unskew_target else 0.0
-        bent = np.arcsinh((y - origin) / reach) if reach > 0 else y
-        centre, scale = float(bent.mean()), float(bent.std()) or 1.0
-        seen = (bent - centre) / scale
-        if reach > 0:
-            return cls(centre, scale, origin, reach, float(seen.max()) + 0.5), seen
-        return cls(centre, scale), seen
+        bent = cls(0.0, 1.0, origin, reach).transform(y)
+        view = cls(float(bent.mean()), float(bent.std()) or 1.0, origin, reach)
+        seen = view.transform(y)
+        return replace(view, most=float(seen.max()) + 0.5), seen
+
+    def transform(self, y: Array) -> Array:
+        bent = np.arcsinh((y - self.origin) / self.reach) if self.reach else y
+        return (bent - self.centre) / self.scale
 
     def restore(self, seen: Array) -> Array:
         if self.reach == 0:
