@@ -118,7 +118,8 @@ def _own_settings(kind: str, settings: dict[str, Any]) -> dict[str, Any]:
 def _load(source: str | None, config: Any, **options: Any) -> nn.Module:
     if config.model_type in _READ_AT_CLASS_TOKEN:
         options["add_pooling_layer"] = False
-    model, report = transformers.MODEL_MAPPING[type(config)].from_pretrained(
+    architecture: Any = transformers.MODEL_MAPPING[type(config)]
+    model, report = architecture.from_pretrained(
         source, config=config, dtype=torch.float32, output_loading_info=True, **options
     )
     unused = "mask_token", "num_batches_tracked"
