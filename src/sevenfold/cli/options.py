@@ -49,7 +49,8 @@ OutFolder = Annotated[
         "--out",
         "-o",
         metavar="DIR",
-        help="The folder for the results. [default: TABLE-sevenfold for fit, else TABLE-COMMAND-sevenfold]",
+        help="The folder for the results. "
+        "[default: TABLE-sevenfold for fit, else TABLE-COMMAND-sevenfold]",
     ),
 ]
 Force = Annotated[bool, Option("--force", help="Replace earlier results.")]
