@@ -19,7 +19,7 @@ def parquet_frames(file: IO[bytes], rows: int | None) -> Iterator[pd.DataFrame]:
     parquet = import_extra("pyarrow.parquet", "parquet", "Reading Parquet")
     size, first = size_of(file), 1
     try:
-        table = parquet.ParquetFile(file)
+        table = parquet.ParquetFile(file, pre_buffer=False, buffer_size=2**20)
         about = table.metadata
         limits.check_columns(about.num_columns)
         stated = sum(about.row_group(at).total_byte_size for at in range(about.num_row_groups))
