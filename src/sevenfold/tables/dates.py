@@ -89,8 +89,8 @@ class DateReadings(Readings):
 
 def midnight(year: Array, month: Array, day: Array) -> Array:
     """Seconds since 1970; NaN where there is no such day."""
-    months = ((year - 1970) * 12 + month - 1).astype("M8[M]")
-    start, end = (m.astype("M8[D]").astype(np.int64) for m in (months, months + 1))
+    months = (year - 1970) * 12 + month - 1
+    start, end = (m.astype("M8[M]").astype("M8[D]").astype(np.int64) for m in (months, months + 1))
     exists = (year >= _FIRST_YEAR) & (month >= 1) & (month <= 12) & (day >= 1)
     return np.where(exists & (day <= end - start), (start + day - 1) * DAY, np.nan)
 
