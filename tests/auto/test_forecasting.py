@@ -8,7 +8,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from sevenfold.auto.preparation import prepare
+from sevenfold.auto.checks.preparation import prepare
 from sevenfold.core.errors import InputError
 
 

@@ -5,7 +5,7 @@ import pandas as pd
 import pytest
 
 from benchmarks.trap_tables import HARMLESS, TRAPS, plan_of
-from sevenfold.auto.preparation import prepare
+from sevenfold.auto.checks.preparation import prepare
 
 
 def visits(n_subjects=40, each=6, seed=0):

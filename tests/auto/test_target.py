@@ -4,8 +4,8 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from sevenfold.auto.preparation import prepare
-from sevenfold.auto.target import code_target, infer_task
+from sevenfold.auto.checks.preparation import prepare
+from sevenfold.auto.checks.target import code_target, infer_task
 from sevenfold.core.errors import InputError
 
 rng = np.random.default_rng(0)

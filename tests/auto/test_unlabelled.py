@@ -5,9 +5,9 @@ from scipy.stats import skew
 from sklearn.datasets import load_wine, make_blobs, make_circles
 from sklearn.metrics import adjusted_rand_score
 
-from sevenfold.auto.anomalies import find_anomalies
-from sevenfold.auto.clustering import find_clusters
-from sevenfold.auto.unlabelled import TableFeatures, screen
+from sevenfold.auto.structure.anomalies import find_anomalies
+from sevenfold.auto.structure.clustering import find_clusters
+from sevenfold.auto.structure.unlabelled import TableFeatures, screen
 from sevenfold.tables import as_frame
 
 

@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from sevenfold.auto import selecting
+from sevenfold.auto.selection import study as selecting
 
 
 def numbers(n_rows, n_columns, seed=0):

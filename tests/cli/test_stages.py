@@ -9,7 +9,7 @@ from matplotlib.path import Path as Outline
 
 from sevenfold import SingleLayerPerceptron
 from sevenfold.assess.intervals import wilson
-from sevenfold.auto.preparation import prepare
+from sevenfold.auto.checks.preparation import prepare
 from sevenfold.auto.stages import study_stages
 from sevenfold.core.paths import best_class
 from sevenfold.report.stage_plots import plot_boundary, stage_plane

@@ -11,9 +11,9 @@ from numpy.testing import assert_allclose, assert_array_equal
 from scipy.stats import kstest
 
 import sevenfold as sf
-from sevenfold.auto import memory, streaming
-from sevenfold.auto.completion import learn_from_all_rows
-from sevenfold.auto.streaming import TableStream
+from sevenfold.auto.scale import memory, streaming
+from sevenfold.auto.scale.completion import learn_from_all_rows
+from sevenfold.auto.scale.streaming import TableStream
 from sevenfold.cli.app import run
 from sevenfold.core.errors import InputError
 from sevenfold.tables import read_table, row_numbers

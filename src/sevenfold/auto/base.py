@@ -10,19 +10,19 @@ from sklearn.utils import Tags
 
 from sevenfold.assess.estimate import Estimate
 from sevenfold.assess.intervals import independent_units, interval
+from sevenfold.auto.checks.forecasting import History
+from sevenfold.auto.checks.preparation import Prepared, prepare
+from sevenfold.auto.checks.target import code_target
 from sevenfold.auto.diagnostics import diagnose
 from sevenfold.auto.ensemble import Ensemble
 from sevenfold.auto.families import choose_families
 from sevenfold.auto.findings import LAST_VALUE, Diagnostics, Evaluation, Summary
-from sevenfold.auto.forecasting import History
 from sevenfold.auto.goal import Answers, Goal
-from sevenfold.auto.preparation import Prepared, prepare
 from sevenfold.auto.scheduling import plan_schedule
 from sevenfold.auto.search import Progress
 from sevenfold.auto.size import EFFORTS, Size
 from sevenfold.auto.stopping import Stop
 from sevenfold.auto.study import Study, conduct
-from sevenfold.auto.target import code_target
 from sevenfold.auto.verdict import summarise
 from sevenfold.core.errors import InputError
 from sevenfold.core.folds import Plan

@@ -6,8 +6,8 @@ from sklearn.base import ClassifierMixin, RegressorMixin
 
 from sevenfold.auto.bands import Band
 from sevenfold.auto.base import AutoBase
+from sevenfold.auto.checks.preparation import Prepared
 from sevenfold.auto.goal import Answers, ClassGoal, Goal, class_goal, number_goal
-from sevenfold.auto.preparation import Prepared
 from sevenfold.auto.study import Study
 from sevenfold.bayes.decisions import labels_or_dont_know
 from sevenfold.core.state import require

@@ -8,7 +8,7 @@ from sevenfold.core.folds import Scheme
 from sevenfold.core.types import Array, Task
 
 if TYPE_CHECKING:
-    from sevenfold.auto.screening import ColumnUse
+    from sevenfold.auto.checks.screening import ColumnUse
 
 LAST_VALUE = "as the last value"
 

@@ -8,7 +8,7 @@ import numpy as np
 
 from sevenfold.assess import metrics
 from sevenfold.assess.metrics import Score
-from sevenfold.auto.target import code_target
+from sevenfold.auto.checks.target import code_target
 from sevenfold.bayes.decisions import cheapest_class, checked_costs, checked_priors
 from sevenfold.core.errors import InputError
 from sevenfold.core.types import Array

@@ -13,10 +13,10 @@ from sklearn.base import BaseEstimator, ClassifierMixin, clone
 from sklearn.utils.validation import check_is_fitted
 
 from sevenfold.assess.estimate import Estimate
+from sevenfold.auto.checks.target import read_target
 from sevenfold.auto.estimators import AutoClassifier
 from sevenfold.auto.findings import Evaluation, Summary
 from sevenfold.auto.search import Progress
-from sevenfold.auto.target import read_target
 from sevenfold.core.state import require
 from sevenfold.core.threads import row_blocks
 from sevenfold.core.types import Array

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from typing import Self
 
-from sevenfold.auto.preparation import Prepared
+from sevenfold.auto.checks.preparation import Prepared
 from sevenfold.core.types import Array
 
 EFFORTS = {"quick": 0.25, "normal": 1.0, "thorough": 4.0}

@@ -9,7 +9,7 @@ from sevenfold.assess.estimate import Estimate
 from sevenfold.assess.intervals import CROSS_VALIDATION_STRETCH, independent_units, interval
 from sevenfold.assess.ledger import Ledger, Schedule
 from sevenfold.assess.metrics import mean_loss
-from sevenfold.auto.preparation import Prepared
+from sevenfold.auto.checks.preparation import Prepared
 from sevenfold.core.threads import map_threads
 from sevenfold.core.types import Array, Seed
 from sevenfold.core.validation import generator

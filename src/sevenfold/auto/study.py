@@ -8,10 +8,10 @@ import numpy as np
 from sklearn.exceptions import ConvergenceWarning
 
 from sevenfold.assess.ledger import Ledger, Schedule
+from sevenfold.auto.checks.preparation import Prepared
 from sevenfold.auto.ensemble import Ensemble, LastValue
 from sevenfold.auto.goal import Answers, Goal
 from sevenfold.auto.members import Family, Member
-from sevenfold.auto.preparation import Prepared
 from sevenfold.auto.recipe import Recipe, family_winners, learn_recipe
 from sevenfold.auto.sample import Sample
 from sevenfold.auto.search import Progress, Search, spread

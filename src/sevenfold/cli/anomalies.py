@@ -67,7 +67,7 @@ def anomalies(
     from sevenfold.cli import terminal
 
     with terminal.working("Reading the table") as advance:
-        from sevenfold.auto.anomalies import find_anomalies
+        from sevenfold.auto.structure.anomalies import find_anomalies
         from sevenfold.cli.rows import InputTable
         from sevenfold.report.anomalies import anomalies_report, anomalies_result
         from sevenfold.store.model_file import to_bytes

@@ -79,7 +79,7 @@ def cluster(
     from sevenfold.cli import terminal
 
     with terminal.working("Reading the table") as advance:
-        from sevenfold.auto.clustering import find_clusters
+        from sevenfold.auto.structure.clustering import find_clusters
         from sevenfold.cli.rows import InputTable
         from sevenfold.report.clusters import clusters_report, clusters_result
         from sevenfold.store.model_file import to_bytes

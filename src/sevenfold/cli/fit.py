@@ -141,7 +141,7 @@ def fit(
         "random_state": seed,
         "n_jobs": jobs,
     }
-    from sevenfold.auto.streaming import parquet_parts
+    from sevenfold.auto.scale.streaming import parquet_parts
 
     if Path(table).is_dir() and not parquet_parts(table):
         from sevenfold.auto import AutoClassifier
@@ -171,8 +171,8 @@ def fit(
 
     with terminal.working("Reading the table") as advance, connected(scheduler), ExitStack() as end:
         from sevenfold.auto import AutoClassifier, AutoRegressor
+        from sevenfold.auto.scale.streaming import TableStream
         from sevenfold.auto.stopping import Stop
-        from sevenfold.auto.streaming import TableStream
         from sevenfold.cli.outcome import out_of_fold_csv, print_fit, result_of
         from sevenfold.store.model_file import to_bytes
         from sevenfold.tables import find_column
@@ -200,7 +200,7 @@ def fit(
         )
         model.summary_ = replace(model.summary_, notes=[task_note, *model.summary_.notes])
 
-        from sevenfold.auto.completion import learn_from_all_rows
+        from sevenfold.auto.scale.completion import learn_from_all_rows
 
         learn_from_all_rows(model, stream, lambda done, of: advance("All rows", done, of))
 
@@ -268,7 +268,7 @@ def _by_class_pair(costs: dict[str, float], y: Any) -> dict[tuple[str, str], flo
 
 def choose_task(given: str | None, metric: str | None, decides: bool, y: Any) -> tuple[str, str]:
     """The task, and a sentence that gives the reason."""
-    from sevenfold.auto.target import infer_task
+    from sevenfold.auto.checks.target import infer_task
 
     demands = [(given, f"--task {given}")] if given else []
     demands += [(task, f"--metric {metric}") for task in _METRICS if metric in _METRICS[task]]

@@ -76,7 +76,7 @@ def project(
     from sevenfold.cli import terminal
 
     with terminal.working("Reading the table") as advance:
-        from sevenfold.auto import projecting
+        from sevenfold.auto.structure import projecting
         from sevenfold.cli.rows import InputTable
         from sevenfold.core.threads import thread_budget
         from sevenfold.report.projection import projection_report, projection_result

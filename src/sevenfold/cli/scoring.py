@@ -11,8 +11,8 @@ from sklearn.base import is_regressor
 from sevenfold.assess.estimate import Estimate
 from sevenfold.assess.intervals import interval
 from sevenfold.assess.metrics import error_rate, root_mean_square
+from sevenfold.auto.checks.target import code_target
 from sevenfold.auto.findings import Evaluation
-from sevenfold.auto.target import code_target
 from sevenfold.cli.models import answer_columns
 from sevenfold.core.errors import InputError
 from sevenfold.core.wording import counted

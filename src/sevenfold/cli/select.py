@@ -10,7 +10,7 @@ from sevenfold.cli.fit import Group, Task, Time, choose_task
 from sevenfold.cli.results import MODEL_FILE, ResultFolder, to_json
 
 if TYPE_CHECKING:
-    from sevenfold.auto.selecting import Selection
+    from sevenfold.auto.selection.study import Selection
 
 REPORT_FILE, RESULT_FILE, ROWS_FILE = "report.html", "result.json", "selected.csv"
 
@@ -72,8 +72,8 @@ def select(
     from sevenfold.cli import terminal
 
     with terminal.working("Reading the table") as advance:
-        from sevenfold.auto.preparation import prepare
-        from sevenfold.auto.selecting import row_names, select_columns
+        from sevenfold.auto.checks.preparation import prepare
+        from sevenfold.auto.selection.study import row_names, select_columns
         from sevenfold.cli.rows import InputTable
         from sevenfold.core.threads import thread_budget
         from sevenfold.report.selection import selection_report, selection_result

@@ -42,9 +42,9 @@ def stages(
     from sevenfold.cli import terminal
 
     with terminal.working("Reading the table") as advance:
-        from sevenfold.auto.preparation import prepare
+        from sevenfold.auto.checks.preparation import prepare
+        from sevenfold.auto.checks.target import infer_task
         from sevenfold.auto.stages import study_stages
-        from sevenfold.auto.target import infer_task
         from sevenfold.report.stages import stages_report, stages_result
         from sevenfold.tables import find_column, read_table
 

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from matplotlib.axes import Axes
 
-from sevenfold.auto.anomalies import Anomalies
+from sevenfold.auto.structure.anomalies import Anomalies
 from sevenfold.core.rows import sampled
 from sevenfold.core.types import Array
 from sevenfold.core.wording import counted

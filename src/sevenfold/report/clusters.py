@@ -8,8 +8,8 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from sevenfold.auto.clustering import Clustering
-from sevenfold.auto.profiles import Trait
+from sevenfold.auto.structure.clustering import Clustering
+from sevenfold.auto.structure.profiles import Trait
 from sevenfold.core.moments import principal_axes, scatter_of
 from sevenfold.core.rows import sampled
 from sevenfold.core.types import Array

@@ -8,7 +8,7 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.ticker import PercentFormatter
 
-from sevenfold.auto.selecting import Selection
+from sevenfold.auto.selection.study import Selection
 from sevenfold.core.wording import counted
 from sevenfold.report.figures import COLORS, GREY, chart
 from sevenfold.report.page import render

@@ -9,11 +9,11 @@ import numpy as np
 import pandas as pd
 from sklearn.base import clone
 
+from sevenfold.auto.checks.target import code_target
 from sevenfold.auto.members import Member
 from sevenfold.auto.recipe import smooth_losses
-from sevenfold.auto.streaming import TableStream
+from sevenfold.auto.scale.streaming import TableStream
 from sevenfold.auto.study import Study
-from sevenfold.auto.target import code_target
 from sevenfold.core.threads import row_blocks, thread_budget
 from sevenfold.core.types import Array
 from sevenfold.tables import Schema, read_as

@@ -8,8 +8,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from sevenfold.auto.naming import Hint, name_hint
-from sevenfold.auto.survey import Survey, count_runs, rank_scores, spread_out
+from sevenfold.auto.checks.naming import Hint, name_hint
+from sevenfold.auto.checks.survey import Survey, count_runs, rank_scores, spread_out
 from sevenfold.core.types import Array
 
 _MOST_CANDIDATES = 48

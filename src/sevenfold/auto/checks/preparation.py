@@ -8,14 +8,14 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from sevenfold.auto import screening
-from sevenfold.auto.forecasting import History
-from sevenfold.auto.naming import name_hint
-from sevenfold.auto.planning import Choice, Design, choose_design
-from sevenfold.auto.screening import ColumnUse
-from sevenfold.auto.split_dates import find_split_date, joined_seconds
-from sevenfold.auto.survey import Survey
-from sevenfold.auto.target import MIN_ROWS, read_target
+from sevenfold.auto.checks import screening
+from sevenfold.auto.checks.forecasting import History
+from sevenfold.auto.checks.naming import name_hint
+from sevenfold.auto.checks.planning import Choice, Design, choose_design
+from sevenfold.auto.checks.screening import ColumnUse
+from sevenfold.auto.checks.split_dates import find_split_date, joined_seconds
+from sevenfold.auto.checks.survey import Survey
+from sevenfold.auto.checks.target import MIN_ROWS, read_target
 from sevenfold.core.errors import InputError
 from sevenfold.core.folds import Plan
 from sevenfold.core.types import Array, Task

@@ -8,8 +8,8 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.special import pdtr
 
-from sevenfold.auto.naming import name_hint
-from sevenfold.auto.survey import Survey, column_blocks, count_runs, is_monotone, rank_scores
+from sevenfold.auto.checks.naming import name_hint
+from sevenfold.auto.checks.survey import Survey, column_blocks, count_runs, is_monotone, rank_scores
 from sevenfold.core.types import Array
 
 _COPY_OF_TARGET = "a copy of the target"

@@ -6,7 +6,7 @@ import numpy as np
 from sklearn.base import BaseEstimator
 from sklearn.utils import Tags
 
-from sevenfold.auto.selecting_judges import JUDGES, Labelled
+from sevenfold.auto.selection.judges import JUDGES, Labelled
 from sevenfold.core.state import require
 from sevenfold.core.types import Array
 from sevenfold.core.wording import probability_columns

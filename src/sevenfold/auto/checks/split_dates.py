@@ -3,7 +3,7 @@
 import numpy as np
 import pandas as pd
 
-from sevenfold.auto.naming import name_words
+from sevenfold.auto.checks.naming import name_words
 from sevenfold.core.types import Array
 from sevenfold.tables import find_column, label_key
 from sevenfold.tables.dates import MONTHS, as_datetimes, midnight

@@ -6,8 +6,8 @@ from itertools import combinations
 import numpy as np
 import pandas as pd
 
-from sevenfold.auto.naming import name_hint
-from sevenfold.auto.survey import Survey
+from sevenfold.auto.checks.naming import name_hint
+from sevenfold.auto.checks.survey import Survey
 from sevenfold.core.types import Array
 
 _MOST_KEYS = 8

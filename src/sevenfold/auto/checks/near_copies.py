@@ -6,8 +6,8 @@ from scipy.sparse import coo_array
 from scipy.sparse.csgraph import connected_components
 from scipy.spatial import KDTree
 
-from sevenfold.auto.copies import cell_hashes, units_of
-from sevenfold.auto.survey import Survey, column_blocks, rank_scores, spread_out
+from sevenfold.auto.checks.copies import cell_hashes, units_of
+from sevenfold.auto.checks.survey import Survey, column_blocks, rank_scores, spread_out
 from sevenfold.core.types import Array
 
 _COLUMNS_JUDGED = 24
@@ -75,7 +75,7 @@ def _differing_in_one_cell(survey: Survey, judged: Array, fine: Array, exact: Ar
 
 
 def _rarity(values: Array) -> Array:
-    """Minus the logarithm of each value's share; 0 for gaps and common values, which go together."""
+    """Minus the log of each value's share; 0 for gaps and common values, which go together."""
     codes = pd.factorize(values, use_na_sentinel=False)[0]
     share = (np.bincount(codes) / len(values)).astype(np.float32)[codes]
     return np.where(np.isnan(values) | (share > _RARE), 0, -np.log(share))

@@ -8,8 +8,8 @@ from typing import Any, Self
 import numpy as np
 import pandas as pd
 
-from sevenfold.auto.split_dates import are_date_parts, joined_seconds, split_again
-from sevenfold.auto.target import Target, code_target
+from sevenfold.auto.checks.split_dates import are_date_parts, joined_seconds, split_again
+from sevenfold.auto.checks.target import Target, code_target
 from sevenfold.core.errors import InputError
 from sevenfold.core.state import require, require_array, require_indices
 from sevenfold.core.types import Array

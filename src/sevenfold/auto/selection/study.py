@@ -10,10 +10,10 @@ import numpy as np
 from sevenfold.assess.estimate import Estimate
 from sevenfold.assess.intervals import clearly_lower
 from sevenfold.assess.resampling import repeated_folds
-from sevenfold.auto.preparation import Prepared
-from sevenfold.auto.screening import ROW_NUMBER, ColumnUse
-from sevenfold.auto.selecting_judges import JUDGES, Labelled
-from sevenfold.auto.selecting_model import SelectedModel
+from sevenfold.auto.checks.preparation import Prepared
+from sevenfold.auto.checks.screening import ROW_NUMBER, ColumnUse
+from sevenfold.auto.selection.judges import JUDGES, Labelled
+from sevenfold.auto.selection.model import SelectedModel
 from sevenfold.core.errors import InputError
 from sevenfold.core.folds import Split
 from sevenfold.core.rows import sampled

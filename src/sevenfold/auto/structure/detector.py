@@ -8,8 +8,8 @@ from scipy.special import ndtri
 from sklearn.base import BaseEstimator
 
 from sevenfold.anomaly import GaussianAnomalyDetector
-from sevenfold.auto.tails import Tails
-from sevenfold.auto.unlabelled import of_type
+from sevenfold.auto.structure.tails import Tails
+from sevenfold.auto.structure.unlabelled import of_type
 from sevenfold.core.rows import sampled
 from sevenfold.core.state import require, require_array, require_indices
 from sevenfold.core.threads import row_blocks

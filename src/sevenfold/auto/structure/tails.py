@@ -6,7 +6,7 @@ from typing import Self
 import numpy as np
 from scipy.special import ndtr, ndtri
 
-from sevenfold.auto.survey import mid_ranks
+from sevenfold.auto.checks.survey import mid_ranks
 from sevenfold.core.state import require, require_array, require_indices
 from sevenfold.core.types import Array
 

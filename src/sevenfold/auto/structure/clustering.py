@@ -6,9 +6,9 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from sevenfold.auto.clusterer import FITTED_ROWS, TableClusterer
-from sevenfold.auto.profiles import Profile, profiles
-from sevenfold.auto.unlabelled import Screened, TableFeatures, screen
+from sevenfold.auto.structure.clusterer import FITTED_ROWS, TableClusterer
+from sevenfold.auto.structure.profiles import Profile, profiles
+from sevenfold.auto.structure.unlabelled import Screened, TableFeatures, screen
 from sevenfold.cluster import (
     AgglomerativeClustering,
     Elbow,

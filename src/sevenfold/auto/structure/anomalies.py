@@ -10,11 +10,11 @@ import pandas as pd
 
 from sevenfold.anomaly.bulk import folds_of
 from sevenfold.anomaly.thresholds import best_f1
-from sevenfold.auto.detector import TableDetector
-from sevenfold.auto.naming import name_hint
-from sevenfold.auto.screening import ColumnUse
-from sevenfold.auto.survey import Survey, is_monotone
-from sevenfold.auto.unlabelled import Screened, screen
+from sevenfold.auto.checks.naming import name_hint
+from sevenfold.auto.checks.screening import ColumnUse
+from sevenfold.auto.checks.survey import Survey, is_monotone
+from sevenfold.auto.structure.detector import TableDetector
+from sevenfold.auto.structure.unlabelled import Screened, screen
 from sevenfold.core.errors import InputError
 from sevenfold.core.types import Array
 from sevenfold.core.validation import check_number, generator

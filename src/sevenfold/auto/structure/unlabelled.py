@@ -7,11 +7,11 @@ from typing import Any, Self
 import numpy as np
 import pandas as pd
 
-from sevenfold.auto import screening
-from sevenfold.auto.preparation import IGNORED, left_out_notes, positions_of
-from sevenfold.auto.screening import ColumnUse
-from sevenfold.auto.survey import Survey
-from sevenfold.auto.tails import Tails
+from sevenfold.auto.checks import screening
+from sevenfold.auto.checks.preparation import IGNORED, left_out_notes, positions_of
+from sevenfold.auto.checks.screening import ColumnUse
+from sevenfold.auto.checks.survey import Survey
+from sevenfold.auto.structure.tails import Tails
 from sevenfold.core.errors import InputError
 from sevenfold.core.rows import sampled
 from sevenfold.core.state import require, require_array, require_indices

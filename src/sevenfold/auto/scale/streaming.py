@@ -105,7 +105,7 @@ class TableStream:
                 yield chunk[names]
 
     def _room(self) -> int:
-        from sevenfold.auto.memory import free_memory
+        from sevenfold.auto.scale.memory import free_memory
 
         return free_memory() - _FIXED_BYTES if self.memory is None else self.memory
 

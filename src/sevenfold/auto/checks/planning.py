@@ -5,13 +5,13 @@ from typing import Literal
 
 import numpy as np
 
-from sevenfold.auto.copies import find_copies
-from sevenfold.auto.near_copies import find_near_copies, linked
-from sevenfold.auto.ordering import Axis, best_timeline, find_timeline, time_axes
-from sevenfold.auto.screening import identifiers
-from sevenfold.auto.subjects import find_subjects
-from sevenfold.auto.survey import Survey
-from sevenfold.auto.timeline import Timeline, timeline_of
+from sevenfold.auto.checks.copies import find_copies
+from sevenfold.auto.checks.near_copies import find_near_copies, linked
+from sevenfold.auto.checks.ordering import Axis, best_timeline, find_timeline, time_axes
+from sevenfold.auto.checks.screening import identifiers
+from sevenfold.auto.checks.subjects import find_subjects
+from sevenfold.auto.checks.survey import Survey
+from sevenfold.auto.checks.timeline import Timeline, timeline_of
 from sevenfold.core.errors import InputError
 from sevenfold.core.folds import Plan
 from sevenfold.core.types import Array

@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 from sklearn.base import BaseEstimator
 
-from sevenfold.auto.unlabelled import TableFeatures
+from sevenfold.auto.structure.unlabelled import TableFeatures
 from sevenfold.cluster import AgglomerativeClustering, GaussianMixture, KMeans, SpectralClustering
 from sevenfold.cluster.nearest import nearest_centres
 from sevenfold.cluster.valleys import are_nested, group_means

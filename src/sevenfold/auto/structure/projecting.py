@@ -12,11 +12,11 @@ from sklearn.base import BaseEstimator
 from sevenfold.assess.estimate import Estimate
 from sevenfold.assess.intervals import clearly_lower
 from sevenfold.assess.resampling import Sample
-from sevenfold.auto.preparation import prepare
-from sevenfold.auto.screening import ColumnUse
-from sevenfold.auto.selecting import row_names
-from sevenfold.auto.target import read_target
-from sevenfold.auto.unlabelled import TableFeatures, screen
+from sevenfold.auto.checks.preparation import prepare
+from sevenfold.auto.checks.screening import ColumnUse
+from sevenfold.auto.checks.target import read_target
+from sevenfold.auto.selection.study import row_names
+from sevenfold.auto.structure.unlabelled import TableFeatures, screen
 from sevenfold.bayes import LinearDiscriminantAnalysis
 from sevenfold.core.errors import InputError
 from sevenfold.core.rows import sampled

@@ -8,8 +8,8 @@ from enum import IntEnum
 import numpy as np
 from scipy.special import chdtrc, ndtri
 
-from sevenfold.auto.naming import name_hint
-from sevenfold.auto.survey import (
+from sevenfold.auto.checks.naming import name_hint
+from sevenfold.auto.checks.survey import (
     Survey,
     count_runs,
     is_monotone,
@@ -17,7 +17,7 @@ from sevenfold.auto.survey import (
     rank_scores,
     spread_out,
 )
-from sevenfold.auto.timeline import Timeline, panel_keys, possible_keys, timeline_of
+from sevenfold.auto.checks.timeline import Timeline, panel_keys, possible_keys, timeline_of
 from sevenfold.core.types import Array
 
 _MOST_AXES = 4

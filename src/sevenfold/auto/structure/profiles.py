@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from sevenfold.auto.unlabelled import Screened, TableFeatures
+from sevenfold.auto.structure.unlabelled import Screened, TableFeatures
 from sevenfold.core.rows import sampled
 from sevenfold.core.types import Array
 

@@ -3,7 +3,7 @@
 import numpy as np
 import pandas as pd
 
-from sevenfold.auto.survey import Survey, column_blocks, spread_out
+from sevenfold.auto.checks.survey import Survey, column_blocks, spread_out
 from sevenfold.core.types import Array
 
 _Part = tuple[Array, int]  # a column's values and its position

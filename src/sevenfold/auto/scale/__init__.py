@@ -1,0 +1,1 @@
+"""The main job on a table that is larger than memory."""

@@ -1,0 +1,1 @@
+"""The job behind `sevenfold select`: which columns are enough."""

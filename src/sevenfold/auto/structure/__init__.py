@@ -1,0 +1,1 @@
+"""The jobs that need no target: clusters, anomalies and projections."""
