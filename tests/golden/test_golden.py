@@ -3,10 +3,12 @@
 import json
 
 import numpy as np
+import pandas as pd
 import pytest
 
 import sevenfold
 from tests.catalogue import NAMES
+from tests.golden import tables
 from tests.golden.write import CURRENT
 
 FILES = sorted(CURRENT.parent.glob("v*/*.sevenfold"))
@@ -27,3 +29,14 @@ def test_a_kept_file_gives_its_recorded_answers(path):
             np.testing.assert_allclose(answer, expected, rtol=1e-4, atol=1e-5)
         else:
             assert answer.tolist() == expected
+
+
+@pytest.mark.parametrize(
+    "path",
+    sorted(CURRENT.parent.glob("v*/commands/*.sevenfold")),
+    ids=lambda path: f"{path.parents[1].name}-{path.stem}",
+)
+def test_a_kept_file_of_a_command_predicts_as_it_did(path, tmp_path):
+    tables.write_answers(path, path.with_name("rows.csv"), tmp_path / "answers.csv")
+    now, then = pd.read_csv(tmp_path / "answers.csv"), pd.read_csv(path.with_suffix(".csv"))
+    pd.testing.assert_frame_equal(now, then, rtol=1e-3, atol=1e-3)

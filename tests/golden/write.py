@@ -5,17 +5,33 @@ that users have, so a change that breaks them needs a new format version that st
 """
 
 import json
+import shutil
+import tempfile
 from pathlib import Path
 
 import sevenfold
 from sevenfold.store.model_file import FORMAT_VERSION
 from tests.catalogue import NAMES, answers, fitted
+from tests.golden import tables
 
 CURRENT = Path(__file__).parent / f"v{FORMAT_VERSION}"
 
 
+def write_table_models(kept):
+    kept.mkdir(parents=True, exist_ok=True)
+    rows = kept / "rows.csv"
+    if not rows.exists():
+        tables.table(4, seed=1).to_csv(rows, index=False)
+    for name in tables.COMMANDS:
+        path = kept / f"{name}.sevenfold"
+        if not path.exists():
+            with tempfile.TemporaryDirectory() as folder:
+                shutil.copy(tables.write_model(name, Path(folder)), path)
+            tables.write_answers(path, rows, path.with_suffix(".csv"))
+
+
 def main():
-    CURRENT.mkdir(exist_ok=True)
+    write_table_models(CURRENT / "commands")
     for name in NAMES:
         path = CURRENT / f"{name}.sevenfold"
         if path.exists():
