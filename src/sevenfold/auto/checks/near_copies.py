@@ -40,7 +40,10 @@ def find_near_copies(survey: Survey, columns: Array, y: Array) -> Array | None:
         )
         if _are_copies(links[:, exact[links[0]] != exact[links[1]]], y)
     ]
-    return units_of(linked(*np.hstack(found), survey.n_rows)) if found else None
+    if not found:
+        return None
+    first, second = np.hstack(found)
+    return units_of(linked(first, second, survey.n_rows))
 
 
 def linked(first: Array, second: Array, size: int) -> Array:
