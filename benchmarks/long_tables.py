@@ -29,7 +29,7 @@ def _errors(train, test, results):
     cut = len(y) * 19 // 20
     peer = lightgbm.LGBMClassifier(n_estimators=600, num_leaves=127, verbose=-1)
     stop = lightgbm.early_stopping(20, verbose=False)
-    peer.fit(X[:cut], y[:cut], eval_set=[(X[cut:], y[cut:])], callbacks=[stop])
+    peer.fit(X[:cut], y[:cut], eval_X=X[cut:], eval_y=y[cut:], callbacks=[stop])
     promised = json.loads((results / "result.json").read_text())["estimate"]["value"]
     ours = 1 - load(results / "model.sevenfold").score(X_test, y_test)
     theirs = 1 - peer.score(X_test, y_test)

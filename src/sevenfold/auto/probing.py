@@ -13,12 +13,13 @@ from sevenfold.auto.goal import Answers
 from sevenfold.auto.members import Member
 from sevenfold.auto.study import Study
 from sevenfold.core.folds import Split
-from sevenfold.core.threads import map_threads
+from sevenfold.core.threads import map_threads, row_blocks
 from sevenfold.core.types import Array
 
 _ROWS_TO_TEST = 1_500
 _ROWS_TO_SHUFFLE = 500
 _MOST_COLUMNS = 60
+_CELLS_AT_ONCE = 2_000_000
 _LONG = 20_000
 _SHARES_OF_ROWS = (1 / 8, 1 / 4, 1 / 2)
 _SHARES_OF_A_LONG_TABLE = (1 / 64, 1 / 16, 1 / 4)
@@ -48,12 +49,14 @@ class Probe:
             rows = rng.permutation(split.test)[: _ROWS_TO_SHUFFLE // len(self.splits)]
             rows = np.tile(rows, repeats)
             intact, donors = sample.matrix[rows], sample.matrix[rng.choice(split.train, len(rows))]
-            copies = [intact, *(np.where(source == column, donors, intact) for column in columns)]
-            truth = np.tile(prepared.y[rows], len(copies))
-            answers = model.answer(np.concatenate(copies))
+            shuffled = np.append(-1, columns)[:, None, None]  # -1 leaves all columns intact
+            batches = row_blocks(len(shuffled), _CELLS_AT_ONCE // intact.size + 1)
+            copies = (np.where(source == shuffled[batch], donors, intact) for batch in batches)
+            answers = Answers.joined([model.answer(np.concatenate(each)) for each in copies])
+            truth = np.tile(prepared.y[rows], len(shuffled))
             if answers.probabilities is None:
-                return ((answers.values - truth) ** 2).reshape(len(copies), -1)
-            return log_losses(truth, answers.probabilities).reshape(len(copies), -1)
+                return ((answers.values - truth) ** 2).reshape(len(shuffled), -1)
+            return log_losses(truth, answers.probabilities).reshape(len(shuffled), -1)
 
         losses = np.hstack(map_threads(losses_of, self.splits, None)).mean(axis=1)
         losses = np.sqrt(losses) if prepared.classes is None else losses

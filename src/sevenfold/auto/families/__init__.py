@@ -72,7 +72,8 @@ def _default_names(size: Size) -> list[str]:
     """Quick and dependable families first, since a search that is cut short keeps those."""
     names = ["linear", "boosting", "forest", "kernel_ridge"]
     if size.effort >= 1:
-        names += ["qda" if size.features <= 100 else "lda", "svm", "neighbors"]
+        names += ["qda" if size.features <= 100 else "lda", "svm"]
+        names += ["neighbors"] * (size.rows < 200_000)  # beyond, they only slow prediction
         names += ["lasso"] * (size.features > min(40, size.rows / 10))
         names += ["robust"] * (size.features < min(40, size.rows / 5))
     if size.effort > 1:

@@ -51,10 +51,15 @@ def boosting(size: Size) -> list[Family]:
     if size.rows < _SHORT and size.effort <= 1:
         return [replace(shallow, sight=by_level)]
     if size.rows >= _LONG:
-        leaves = {"max_depth": 12, "max_leaf_nodes": 63, "min_samples_leaf": 20}
-        # Each tree needs only so many rows to find its splits.
-        subsample = float(np.clip(200_000 / size.rows, 0.3, 0.7))
-        return [_boosted(size, "boosting", rounds=450, subsample=subsample, **leaves)]
+        # So many rows need no subsampling against overfitting, and it would double the time.
+        leaves = 63 if size.rows < 6 * _LONG else 127
+        shape = {
+            "max_depth": 16,
+            "max_leaf_nodes": leaves,
+            "min_samples_leaf": 20,
+            "subsample": 1.0,
+        }
+        return [_boosted(size, "boosting", rounds=450, **shape)]
     rounds = np.clip(size.rows / 8, 150, 600) / max(1, size.classes / 2) ** 0.4
     deep = _boosted(size, "boosting, deep", rounds=rounds, max_depth=6 + (size.rows > 5_000))
     deep = replace(deep, sight=by_level)
