@@ -29,13 +29,17 @@ def _points(folder):
 def _draw(points):
     figure = Figure(figsize=(7, 4), layout="constrained")
     axes = figure.subplots()
-    axes.plot(*zip(*(point[1:] for point in points[: len(EFFORTS)]), strict=True), "o-")
+    axes.plot(
+        *zip(*(point[1:] for point in points[: len(EFFORTS)]), strict=True), "o-", label="sevenfold"
+    )
     axes.plot(*zip(*(point[1:] for point in points[len(EFFORTS) :]), strict=True), "o", c="grey")
     for tool, *place in points:
-        axes.annotate(tool, place, xytext=(0, 7), textcoords="offset points", ha="center")
+        label = tool.removeprefix("sevenfold ")
+        axes.annotate(label, place, xytext=(0, 7), textcoords="offset points", ha="center")
     axes.set(xscale="log", xlabel="median seconds to fit, one core")
     axes.set(ylabel="median test loss, relative to the default effort")
     axes.margins(0.12)
+    axes.legend(loc="lower left")
     figure.savefig(PICTURE, dpi=100)
 
 
