@@ -182,9 +182,9 @@ def test_ctrl_c_keeps_what_is_complete():
         if family == "forest" and not pressed:
             pressed.append(signal.raise_signal(signal.SIGINT))
 
-    pressed, before = [], signal.signal(signal.SIGINT, signal.default_int_handler)
+    pressed = []
     model = AutoClassifier(n_jobs=1).fit(*blobs(distance=4), progress=interrupt)
-    assert signal.signal(signal.SIGINT, before) is signal.default_int_handler
+    assert signal.getsignal(signal.SIGINT) is signal.default_int_handler
     assert set(model.leaderboard_["family"]) == {"linear", "boosting"}
     assert "Ctrl-C" in model.summary_.warnings[0]
 
