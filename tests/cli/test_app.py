@@ -1,5 +1,5 @@
+import io
 import os
-import pty
 import subprocess
 import sys
 import threading
@@ -69,15 +69,18 @@ def test_a_reader_that_stops_early_causes_no_complaint(results):
     assert result.stderr == ""
 
 
+class _Screen(io.StringIO):
+    def isatty(self):
+        return True
+
+
 def test_a_terminal_gets_a_progress_bar(monkeypatch):
-    screen, line = pty.openpty()
+    screen = _Screen()
     monkeypatch.setenv("TERM", "xterm")
-    with os.fdopen(line, "w") as stderr, monkeypatch.context() as patch:
-        patch.setattr(sys, "stderr", stderr)
-        with terminal.working("[bold]step"):
-            pass
-        assert b"[bold]step" in os.read(screen, 10_000)
-    os.close(screen)
+    monkeypatch.setattr(sys, "stderr", screen)
+    with terminal.working("[bold]step"):
+        pass
+    assert "[bold]step" in screen.getvalue()
 
 
 def test_a_wait_for_the_compiler_is_explained(monkeypatch, capsys, tmp_path):
