@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from typing import Any, Protocol
 
 from sevenfold.core.extras import import_extra
-from sevenfold.core.threads import map_threads
+from sevenfold.core.threads import Item, Result, map_threads
 
 
 class Crew(Protocol):
@@ -25,6 +25,23 @@ class Crew(Protocol):
         """
 
 
+def map_locally(
+    function: Callable[[Item], Result],
+    items: Iterable[Item],
+    n_jobs: int | None = None,
+    *,
+    threads_inside: bool = False,
+) -> list[Result]:
+    """Map in this process, even under a cluster.
+
+    `n_jobs` threads share the items, or with `threads_inside` the items take turns and each has
+    all threads.
+    """
+    if threads_inside:
+        return [function(item) for item in items]
+    return map_threads(function, items, n_jobs)
+
+
 @dataclass(frozen=True)
 class _Threads:
     function: Callable[[Any], Any]
@@ -32,7 +49,7 @@ class _Threads:
     threads_inside: bool
 
     def map(self, items: Iterable[Any]) -> list[Any]:
-        return self._apply(self.function, items)
+        return map_locally(self.function, items, self.n_jobs, threads_inside=self.threads_inside)
 
     def each(
         self, items: Iterable[Any], start: Callable[[Any], bool], finish: Callable[[Any, Any], None]
@@ -41,12 +58,7 @@ class _Threads:
             if start(item):
                 finish(item, self.function(item))
 
-        self._apply(work, items)
-
-    def _apply(self, work: Callable[[Any], Any], items: Iterable[Any]) -> list[Any]:
-        if self.threads_inside:
-            return [work(item) for item in items]
-        return map_threads(work, items, self.n_jobs)
+        map_locally(work, items, self.n_jobs, threads_inside=self.threads_inside)
 
 
 def on_cluster() -> bool:
@@ -66,8 +78,7 @@ def spreading(
 
     Under an active `distributed.Client` it is pickled and sent to each worker once, however many
     items follow, and removed at the end. So its results must depend on nothing but the item, and
-    its side effects are lost. Otherwise `n_jobs` threads share the items, or with
-    `threads_inside` the items take turns and each has all threads.
+    its side effects are lost. Otherwise it works as `map_locally` does.
     """
     if not on_cluster():
         yield _Threads(function, n_jobs, threads_inside)
