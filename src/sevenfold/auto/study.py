@@ -19,6 +19,7 @@ from sevenfold.auto.stopping import Stop
 from sevenfold.core.errors import InputError
 from sevenfold.core.threads import map_threads
 from sevenfold.core.types import Array
+from sevenfold.core.workers import map_locally
 
 
 @dataclass(frozen=True)
