@@ -14,7 +14,7 @@ from sevenfold.auto.goal import Answers, Goal
 from sevenfold.auto.members import Family, Member
 from sevenfold.auto.recipe import Recipe, family_winners, learn_recipe
 from sevenfold.auto.sample import Sample
-from sevenfold.auto.search import Progress, Search, spread
+from sevenfold.auto.search import Progress, Search
 from sevenfold.auto.stopping import Stop
 from sevenfold.core.errors import InputError
 from sevenfold.core.threads import map_threads
