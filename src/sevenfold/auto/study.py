@@ -112,7 +112,8 @@ def _choose_and_fit(search: Search, goal: Goal) -> tuple[Ledger, Array, Recipe, 
         ledger = search.ledger()
         winners = family_winners(ledger.outputs, rows, truth, ledger.family_of, goal)
         recipe = learn_recipe(ledger.outputs, rows, truth, winners, goal)
-        fitted = spread(fit, _variants(search, ledger, recipe), schedule)
+        chosen = _variants(search, ledger, recipe)
+        fitted = map_locally(fit, chosen, threads_inside=search.threads_inside)
         members = [member for member in fitted if member is not None]
         if len(members) == len(fitted):
             return ledger, winners, recipe, members
