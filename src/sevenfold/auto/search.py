@@ -16,7 +16,6 @@ from sevenfold.auto.members import Family, Member
 from sevenfold.auto.racing import contenders
 from sevenfold.auto.sample import Sample
 from sevenfold.auto.stopping import Stop
-from sevenfold.core.threads import Item, Result, map_threads
 from sevenfold.core.types import Array
 from sevenfold.core.workers import Crew, on_cluster, spreading
 
@@ -24,13 +23,6 @@ Progress = Callable[[int, int, str], None]
 Task = tuple[Family, int]
 
 _FEWEST_ROWS_TO_RACE_ON = 300
-
-
-def spread(work: Callable[[Item], Result], items: list[Item], schedule: Schedule) -> list[Result]:
-    """Map on threads; but a table long enough for a single split needs them inside each learner."""
-    if len(schedule.runs) == 1:
-        return [work(item) for item in items]
-    return map_threads(work, items, None)
 
 
 def _answer(sample: Sample, schedule: Schedule, task: Task) -> Array | str:
@@ -75,11 +67,16 @@ class Search:
         racing = may_race and not self.schedule.nested and len(runs) > 1
         total = len(self.families) * len(runs)
         answer = partial(_answer_elsewhere if on_cluster() else _answer, self.sample, self.schedule)
-        with spreading(answer, threads_inside=len(runs) == 1) as crew:
+        with spreading(answer, threads_inside=self.threads_inside) as crew:
             if racing and len(first_fold) >= _FEWEST_ROWS_TO_RACE_ON:
                 self._run(crew, [runs.pop()], progress, 0, total)
                 self._narrow(len(runs), first_fold, goal)
             self._run(crew, runs, progress, total - len(self.families) * len(runs), total)
+
+    @property
+    def threads_inside(self) -> bool:
+        """A table long enough for a single split needs the threads inside each learner."""
+        return len(self.schedule.runs) == 1
 
     @property
     def complete(self) -> list[Family]:
