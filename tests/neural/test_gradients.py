@@ -6,8 +6,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy.special import expit, log_expit, log_softmax, softmax
 
+from sevenfold.core.chance import shuffle
 from sevenfold.neural import costs
-from sevenfold.neural.chance import add_noise, drop, shuffle
+from sevenfold.neural.chance import add_noise, drop
 from sevenfold.neural.examples import Examples, class_source, scaled_source
 from sevenfold.neural.network import Layer, last_sums
 from sevenfold.neural.objective import Objective

@@ -3,7 +3,6 @@
 Arrays are C-contiguous, writable, and all float64 or all float32 (see `kernel_ready`).
 """
 
-import math
 from collections.abc import Iterator, Sequence
 from functools import cached_property
 from typing import Any, NamedTuple
@@ -11,6 +10,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from sevenfold.core.errors import InputError
+from sevenfold.core.exponential import exp_of_minus
 from sevenfold.core.jit import reduction
 from sevenfold.core.state import require
 from sevenfold.core.threads import map_threads, row_blocks
@@ -76,34 +76,11 @@ def _add_manhattan(out: Array, A: Array, columns: Array) -> None:
                 out[i, j] += abs(a - columns[k, j])
 
 
-# exp(-gamma x) = 2^-k 2^f with k whole and |f| <= 1/2, the last factor by its Taylor series.
-# Unlike a call of exp this vectorises, and it gives 0 in place of slow subnormal numbers.
-_SERIES_64 = tuple(math.log(2) ** n / math.factorial(n) for n in range(12, -1, -1))
-_SERIES_32 = tuple(np.float32(term) for term in _SERIES_64[-7:])
-
-
 @reduction
-def _decay_64(values: Array, rate: float, out: Array) -> None:
+def _decay(values: Array, gamma: float, out: Array) -> None:
+    rate = values.dtype.type(gamma)
     for i in range(len(values)):
-        halvings = rate * values[i]
-        whole = np.rint(halvings)
-        total = 0.0
-        for term in _SERIES_64:
-            total = total * (whole - halvings) + term
-        scale = np.int64((1023 - np.int32(whole)) << 52).view(np.float64)
-        out[i] = total * scale if halvings < 500.0 else 0.0
-
-
-@reduction
-def _decay_32(values: Array, rate: float, out: Array) -> None:
-    for i in range(len(values)):
-        halvings = np.float32(rate) * values[i]
-        whole = np.rint(halvings)
-        total = np.float32(0)
-        for term in _SERIES_32:
-            total = total * (whole - halvings) + term
-        scale = np.int32((127 - np.int32(whole)) << 23).view(np.float32)
-        out[i] = total * scale if halvings < np.float32(40) else np.float32(0)
+        out[i] = exp_of_minus(rate * values[i])
 
 
 class Reference:
@@ -206,8 +183,7 @@ class Kernel(NamedTuple):
         """The kernel's values from its measure, in a new array or in a contiguous `out`."""
         out = np.empty_like(measured) if out is None else out
         if self.stationary:
-            decay = _decay_32 if measured.dtype == np.float32 else _decay_64
-            decay(measured.reshape(-1), self.gamma / math.log(2), out.reshape(-1))
+            _decay(measured.reshape(-1), float(self.gamma), out.reshape(-1))
             return out
         with np.errstate(over="ignore", invalid="ignore"):
             if self.name == "linear":

@@ -1,6 +1,7 @@
 """The one place that holds Numba's settings."""
 
 import hashlib
+import re
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from functools import cache
@@ -9,6 +10,7 @@ from typing import Any, TypeVar
 
 import numba
 from numba.core import event
+from numba.extending import register_jitable
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
@@ -26,7 +28,7 @@ def _fingerprint(package: Path) -> str:
         for name in _CALLED_FROM_EVERYWHERE
         for path in sorted((_ROOT / name).glob("*.py"))
     ]
-    with_kernels = [source for source in shared if b"core.jit" in source]
+    with_kernels = [source for source in shared if re.search(rb"core\.jit|llvmlite", source)]
     return hashlib.sha256(b"".join(own + with_kernels)).hexdigest()[:10]
 
 
@@ -68,6 +70,16 @@ def borrowing_reduction(function: Function) -> Function:
 def inlined(function: Function) -> Function:
     """A small piece that is pasted into the kernels that call it."""
     return _compile(function, inline="always")
+
+
+def helper(function: Function) -> Function:
+    """A piece that only compiled code calls, so it needs no wrapper and no cache of its own."""
+    return register_jitable(error_model="numpy", forceinline=False)(function)
+
+
+def hot_helper(function: Function) -> Function:
+    """A `helper` that LLVM pastes into its callers."""
+    return register_jitable(error_model="numpy", forceinline=True)(function)
 
 
 class _FirstCompile(event.Listener):

@@ -18,18 +18,6 @@ def logistic(score: float) -> float:
     return 1.0 / (1.0 + math.exp(-score))
 
 
-@inlined
-def exp_of_minus(x: float) -> float:
-    """exp(-x) for x >= 0, to 12 digits. Unlike the library's, it vectorises."""
-    t = (x if x < 300.0 else 300.0) / -1024.0
-    power = 1 / 362880 + t * (1 / 3628800 + t * (1 / 39916800 + t / 479001600))
-    power = 1 / 120 + t * (1 / 720 + t * (1 / 5040 + t * (1 / 40320 + t * power)))
-    power = 1 + t * (1 + t * (1 / 2 + t * (1 / 6 + t * (1 / 24 + t * power))))
-    for _ in range(10):
-        power *= power
-    return power
-
-
 def sigmoid(scores: Array) -> Array:
     """`logistic` of every element, as a new float64 array."""
     result = np.maximum(scores, _LOWEST_EXPONENT, dtype=np.float64)

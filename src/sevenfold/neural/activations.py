@@ -1,10 +1,9 @@
 """Activation functions and their derivatives, compiled for float32 and float64 alike."""
 
-from typing import Any
-
 import numpy as np
 
-from sevenfold.core.jit import kernel, reduction
+from sevenfold.core.exponential import exp_of_minus, expm1_of_minus
+from sevenfold.core.jit import hot_helper, reduction
 from sevenfold.core.types import Array
 
 # One rectifier serves four activations, which differ in their slope below zero.
@@ -25,44 +24,13 @@ CODES = {
 SLOPES = {"identity": 1.0, "linear": 1.0, "leaky_relu": 0.01, "prelu": 0.25}
 
 
-def _single(*values: float) -> tuple[Any, ...]:
-    """Plain literals would turn float32 arithmetic into float64. Those below are exact in both."""
-    return tuple(np.float32(value) for value in values)
+# Plain literals would turn float32 arithmetic into float64. These are exact in both.
+ZERO, HALF, ONE, TWO = np.array([0, 0.5, 1, 2], np.float32)
 
 
-ZERO, HALF, ONE, TWO = _single(0, 0.5, 1, 2)
-_LOWEST, _THIRTY_SECOND = _single(-32, 1 / 32)
-_ODD = _single(135135, 17325, 378)
-_EVEN = _single(135135, 62370, 3150, 28)
-
-
-@kernel
-def _root_minus_one(x: float) -> float:
-    """exp(x / 16) - 1 for x <= 0, to 11 digits, from Lambert's continued fraction for tanh.
-
-    Loops over this vectorise, unlike those that call the C library. The floor on x keeps later
-    products clear of subnormal numbers, which are slow.
-    """
-    u = (_LOWEST if x < _LOWEST else x) * _THIRTY_SECOND
-    square = u * u
-    odd = u * (_ODD[0] + square * (_ODD[1] + square * (_ODD[2] + square)))
-    even = _EVEN[0] + square * (_EVEN[1] + square * (_EVEN[2] + square * _EVEN[3]))
-    return TWO * odd / (even - odd)
-
-
-@kernel
-def _exp(x: float) -> float:
-    power = ONE + _root_minus_one(x)
-    for _ in range(4):
-        power *= power
-    return power
-
-
-@kernel
+@hot_helper
 def _tanh(x: float) -> float:
-    below_one = _root_minus_one(-TWO * abs(x))
-    for _ in range(4):
-        below_one *= below_one + TWO  # squares the power without losing its small part
+    below_one = expm1_of_minus(TWO * abs(x))
     value = below_one / (below_one + TWO)
     return value if x < ZERO else -value
 
@@ -91,7 +59,7 @@ def activate(code: int, slope: float, width: int, sums: Array, outputs: Array) -
             for j in range(width):
                 shifted[j] = row[j] - shift
         for i in range(len(outputs)):
-            outputs[i] = _exp(outputs[i])
+            outputs[i] = exp_of_minus(-outputs[i])
         if code == SOFTMAX:
             for start in range(0, len(outputs), width):
                 row, total = outputs[start : start + width], ZERO

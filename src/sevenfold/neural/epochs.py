@@ -5,10 +5,10 @@ from typing import NamedTuple
 
 import numpy as np
 
+from sevenfold.core.chance import random_bits, shuffle
+from sevenfold.core.intrinsics import pointers, prefetch_rows
 from sevenfold.core.jit import kernel
 from sevenfold.core.types import Array
-from sevenfold.neural.chance import random_bits, shuffle
-from sevenfold.neural.prefetch import prefetch_rows
 from sevenfold.neural.propagation import Buffers, Design, Source, batch_cost, penalise
 from sevenfold.optim.rules import Rule, update
 
@@ -66,10 +66,10 @@ def run_epochs(
             steps += 1
             batch, seed = rows[start : start + size], random_bits(regime.seed, steps)
             coming = rows[start + size : start + 2 * size]
-            for array in (inputs.lookup, targets.lookup):
-                prefetch_rows(np.intp(array.ctypes.data), array.strides[0], coming)
-            prefetch_rows(np.intp(row_weights.ctypes.data), row_weights.strides[0], coming)
-            prefetch_rows(np.intp(inputs.table.ctypes.data), inputs.table.strides[0], coming)
+            prefetch_rows(pointers(inputs).table, len(inputs.mean), coming)
+            for column in pointers((inputs.lookup, targets.lookup)):
+                prefetch_rows(column, np.intp(1), coming)
+            prefetch_rows(pointers((row_weights,))[0], np.intp(1), coming)
             # A short last batch gets a shorter step, or its few rows would count for more.
             cost += size * batch_cost(
                 inputs, targets, row_weights, batch, 1 / size,

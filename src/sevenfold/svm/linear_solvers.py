@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from sevenfold.core.chance import random_seed, shuffle
 from sevenfold.core.jit import reduction
 from sevenfold.core.threads import row_blocks
 from sevenfold.core.types import Array
@@ -127,10 +128,7 @@ def _sweep(
     """Make passes for about `budget` visits. Return them and the rows in play, 0 if solved."""
     visits = 0
     while visits < budget:
-        for place in range(n_active - 1, 0, -1):
-            seed = seed * 6364136223846793005 + 1442695040888963407
-            other = (((seed >> 33) & 0x7FFFFFFF) * (place + 1)) >> 31
-            order[place], order[other] = order[other], order[place]
+        shuffle(order[:n_active], random_seed(seed, visits))
         visits += n_active
         whole, lowest, highest = n_active == len(order), 0.0, 0.0
         for place in range(n_active - 1, -1, -1):

@@ -4,20 +4,13 @@ from typing import NamedTuple
 
 import numpy as np
 
-from sevenfold.core.jit import kernel
+from sevenfold.core.chance import random_seed, random_share
+from sevenfold.core.intrinsics import Pointer, pointers, record, shifted
+from sevenfold.core.jit import helper, kernel
 from sevenfold.core.threads import map_threads, row_blocks, thread_count
 from sevenfold.core.types import Array
 from sevenfold.trees.binning import Bins
 from sevenfold.trees.growth import grow_tree
-from sevenfold.trees.lowlevel import (
-    Pointer,
-    helper,
-    pointers,
-    random_seed,
-    random_share,
-    record,
-    shifted,
-)
 from sevenfold.trees.storage import Trees, empty_trees, joined, trimmed
 from sevenfold.trees.workspace import Pool, Rules, Workspace, make_pool, make_workspace
 

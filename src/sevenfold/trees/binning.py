@@ -4,10 +4,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from sevenfold.core.jit import kernel
+from sevenfold.core.intrinsics import Pointer, pointers, shifted
+from sevenfold.core.jit import helper, kernel
 from sevenfold.core.threads import map_threads, row_blocks
 from sevenfold.core.types import Array
-from sevenfold.trees.lowlevel import Pointer, helper, pointers, shifted
 
 MAX_BINS = 65_535
 _CELLS_PER_BLOCK = 2**17

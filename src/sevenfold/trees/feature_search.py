@@ -2,9 +2,12 @@
 
 from typing import Any
 
+from sevenfold.core.chance import random_share
+from sevenfold.core.intrinsics import Pointer, shifted
+from sevenfold.core.jit import helper, hot_helper
 from sevenfold.trees.binning import Bins
 from sevenfold.trees.histograms import add_rows, list_bins_of_rows, list_filled_bins
-from sevenfold.trees.lowlevel import Pointer, bit, helper, hot_helper, random_share, shifted
+from sevenfold.trees.lowlevel import bit
 from sevenfold.trees.quads import splat, store
 from sevenfold.trees.scores import NO_SPLIT, best_cut
 from sevenfold.trees.workspace import CLASSES, Pool, Rules, Workspace

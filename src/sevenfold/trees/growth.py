@@ -3,8 +3,10 @@
 import math
 from typing import Any
 
+from sevenfold.core.chance import random_seed
+from sevenfold.core.intrinsics import Pointer, record, shifted
+from sevenfold.core.jit import helper, hot_helper
 from sevenfold.trees.binning import Bins
-from sevenfold.trees.lowlevel import Pointer, helper, hot_helper, random_seed, record, shifted
 from sevenfold.trees.scores import NO_SPLIT
 from sevenfold.trees.splits import find_split
 from sevenfold.trees.storage import Trees

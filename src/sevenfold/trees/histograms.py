@@ -3,19 +3,10 @@
 import math
 from typing import Any
 
+from sevenfold.core.intrinsics import Pointer, prefetch, shifted
+from sevenfold.core.jit import helper, hot_helper
 from sevenfold.trees.binning import Bins
-from sevenfold.trees.lowlevel import (
-    Pointer,
-    bit,
-    copy_words,
-    count_bits,
-    helper,
-    hot_helper,
-    lowest_bit,
-    prefetch,
-    shifted,
-    without_lowest_bit,
-)
+from sevenfold.trees.lowlevel import bit, copy_words, count_bits, lowest_bit, without_lowest_bit
 from sevenfold.trees.quads import add_to, load, minus, plus, quad, splat, store
 from sevenfold.trees.workspace import (
     BLOCK_ROWS,

@@ -5,10 +5,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from sevenfold.core.jit import kernel
+from sevenfold.core.chance import random_share
+from sevenfold.core.intrinsics import Pointer, pointers, shifted
+from sevenfold.core.jit import helper, hot_helper, kernel
 from sevenfold.core.losses import logistic
 from sevenfold.core.types import Array
-from sevenfold.trees.lowlevel import Pointer, helper, hot_helper, pointers, random_share, shifted
 from sevenfold.trees.workspace import Rules, Workspace
 
 SQUARED, LOG, QUANTILE, HUBER = range(4)

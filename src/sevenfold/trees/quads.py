@@ -10,8 +10,8 @@ from llvmlite import ir
 from numba import types
 from numba.extending import models, register_model
 
+from sevenfold.core.intrinsics import instruction
 from sevenfold.core.types import Array
-from sevenfold.trees.lowlevel import instruction
 
 Quad: TypeAlias = Any
 

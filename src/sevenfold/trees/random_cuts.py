@@ -2,8 +2,10 @@
 
 import math
 
+from sevenfold.core.chance import random_share
+from sevenfold.core.intrinsics import Pointer, shifted
+from sevenfold.core.jit import hot_helper
 from sevenfold.trees.binning import Bins
-from sevenfold.trees.lowlevel import Pointer, hot_helper, random_share, shifted
 from sevenfold.trees.quads import (
     add_to,
     if_below,

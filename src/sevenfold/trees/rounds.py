@@ -5,21 +5,13 @@ from typing import NamedTuple
 
 import numpy as np
 
-from sevenfold.core.jit import kernel
+from sevenfold.core.chance import random_seed, random_share
+from sevenfold.core.intrinsics import Pointer, pointers, record, shifted
+from sevenfold.core.jit import helper, hot_helper, kernel
 from sevenfold.core.threads import thread_count
 from sevenfold.core.types import Array
 from sevenfold.trees.binning import Bins
 from sevenfold.trees.growth import grow_tree
-from sevenfold.trees.lowlevel import (
-    Pointer,
-    helper,
-    hot_helper,
-    pointers,
-    random_seed,
-    random_share,
-    record,
-    shifted,
-)
 from sevenfold.trees.objectives import Objective, leaf_step, update_residuals, write_derivatives
 from sevenfold.trees.storage import Trees, empty_trees, trimmed
 from sevenfold.trees.teamwork import Team

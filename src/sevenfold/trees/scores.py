@@ -6,7 +6,9 @@ all outputs, the squared sum divided by the weight.
 
 import math
 
-from sevenfold.trees.lowlevel import Pointer, bits_float, float_bits, helper, hot_helper, shifted
+from sevenfold.core.intrinsics import Pointer, shifted
+from sevenfold.core.jit import helper, hot_helper
+from sevenfold.trees.lowlevel import bits_float, float_bits
 from sevenfold.trees.quads import (
     TAG_BITS,
     Quad,

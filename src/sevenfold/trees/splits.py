@@ -3,17 +3,12 @@
 import math
 from typing import Any
 
+from sevenfold.core.chance import random_seed, random_share
+from sevenfold.core.intrinsics import record, shifted
+from sevenfold.core.jit import helper, hot_helper
 from sevenfold.trees.binning import Bins
 from sevenfold.trees.feature_search import TIE, search_feature
 from sevenfold.trees.histograms import gather_classes, gather_numbers, sum_bins
-from sevenfold.trees.lowlevel import (
-    helper,
-    hot_helper,
-    random_seed,
-    random_share,
-    record,
-    shifted,
-)
 from sevenfold.trees.random_cuts import GAP_SIDE, SCORE, THRESHOLD, offer_random_cuts
 from sevenfold.trees.scores import NO_SPLIT, information
 from sevenfold.trees.storage import Trees

@@ -11,19 +11,13 @@ import time
 from collections.abc import Callable
 from functools import partial
 
-from sevenfold.core.jit import kernel
+from sevenfold.core.intrinsics import pointers, record
+from sevenfold.core.jit import helper, kernel
 from sevenfold.core.threads import map_threads
 from sevenfold.trees.binning import Bins
 from sevenfold.trees.feature_search import search_feature
 from sevenfold.trees.histograms import fill_slots
-from sevenfold.trees.lowlevel import (
-    atomic_add,
-    atomic_read,
-    atomic_swap_if,
-    helper,
-    pointers,
-    record,
-)
+from sevenfold.trees.lowlevel import atomic_add, atomic_read, atomic_swap_if
 from sevenfold.trees.workspace import Pool, Rules, Workspace, make_workspace
 
 FILL, SEARCH = range(2)

@@ -3,10 +3,10 @@
 import numpy as np
 
 from sevenfold.core.errors import InputError
-from sevenfold.core.jit import kernel
+from sevenfold.core.intrinsics import Pointer, pointers, shifted
+from sevenfold.core.jit import helper, hot_helper, kernel
 from sevenfold.core.threads import map_threads, row_blocks
 from sevenfold.core.types import Array
-from sevenfold.trees.lowlevel import Pointer, helper, hot_helper, pointers, shifted
 from sevenfold.trees.storage import Trees
 
 WALKERS = 512
