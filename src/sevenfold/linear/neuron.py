@@ -7,8 +7,8 @@ from typing import NamedTuple
 
 import numpy as np
 
+from sevenfold.core.exponential import exp_of_minus
 from sevenfold.core.jit import reduction
-from sevenfold.core.losses import exp_of_minus
 from sevenfold.core.types import Array
 from sevenfold.optim.rules import SGD, Rule, new_state, update
 from sevenfold.optim.steps import diverged, success_rule
