@@ -11,9 +11,9 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from sevenfold.assess.resampling import Sample
+from sevenfold.core.exponential import exp_of_minus
 from sevenfold.core.folds import Split
 from sevenfold.core.jit import reduction
-from sevenfold.core.losses import exp_of_minus
 from sevenfold.core.moments import ClassMoments, as_matrix, class_moments
 from sevenfold.core.threads import map_threads, row_blocks
 from sevenfold.core.types import Array
