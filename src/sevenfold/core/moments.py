@@ -11,11 +11,13 @@ from functools import reduce
 from typing import Literal, Self, TypeVar
 
 import numpy as np
+from sklearn.utils import assert_all_finite
 
 from sevenfold.core.errors import InputError
 from sevenfold.core.jit import kernel
 from sevenfold.core.threads import map_threads, row_blocks
 from sevenfold.core.types import Array
+from sevenfold.core.validation import kernel_ready
 
 Form = Literal["diagonal", "pooled", "separate"]
 Sums = TypeVar("Sums")
@@ -135,8 +137,16 @@ class ClassMoments:
 
 @kernel
 def _centre_classes(
-    X: Array, codes: Array, counts: Array, means: Array, sums: Array, squares: Array, out: Array
+    X: Array,
+    codes: Array,
+    counts: Array,
+    ends: Array,
+    means: Array,
+    sums: Array,
+    squares: Array,
+    out: Array,
 ) -> None:
+    """Write the rows less their class's mean to `out`, class by class, each up to its `ends`."""
     # Summing differences from a class's first row leaves a constant column exactly constant.
     n_rows, n_features = X.shape
     for i in range(n_rows):
@@ -148,25 +158,30 @@ def _centre_classes(
         for j in range(n_features):
             sums[code, j] += X[i, j] - means[code, j]
     for each in range(len(counts)):
+        ends[each] = ends[each - 1] + counts[each - 1] if each > 0 else 0
         if counts[each] > 0:
             for j in range(n_features):
                 means[each, j] += sums[each, j] / counts[each]
     for i in range(n_rows):
         code = np.uintp(codes[i])
+        place = np.uintp(ends[code])
+        ends[code] += 1
         for j in range(n_features):
             residual = X[i, j] - means[code, j]
-            out[i, j] = residual
+            out[place, j] = residual
             squares[j] += residual * residual
 
 
 def _block_moments(X: Array, codes: Array, n_classes: int, form: Form) -> ClassMoments:
     counts, squares = np.zeros(n_classes, np.int64), np.zeros(X.shape[1])
     means, residuals = np.zeros((n_classes, X.shape[1])), np.empty_like(X)
-    _centre_classes(X, codes, counts, means, np.zeros_like(means), squares, residuals)
+    ends = np.empty_like(counts)
+    _centre_classes(X, codes, counts, ends, means, np.zeros_like(means), squares, residuals)
     if not math.isfinite(squares.sum()):
+        assert_all_finite(X, input_name="X")
         raise InputError("X holds values too large to square; rescale it")
     if form == "separate":
-        scatters = [scatter_of(residuals[codes == code]) for code in range(n_classes)]
+        scatters = [scatter_of(rows) for rows in np.split(residuals, ends[:-1])]
     else:
         scatters = [scatter_of(residuals)] if form == "pooled" else []
     return ClassMoments(form, counts, means, squares, scatters)
@@ -175,15 +190,18 @@ def _block_moments(X: Array, codes: Array, n_classes: int, form: Form) -> ClassM
 def class_moments(
     X: Array, codes: Array, n_classes: int, form: Form, n_jobs: int | None = 1
 ) -> ClassMoments:
-    """The moments of float64 rows with int64 codes below `n_classes`, in bounded memory."""
+    """The moments of rows with int64 codes below `n_classes`, in bounded memory.
+
+    `X` may have any numeric type and order. A gap or an infinity in it is refused.
+    """
     n_rows, n_features = X.shape
     # A block must be long enough for its product to outweigh the merging.
     n_scatters = n_classes if form == "separate" else 1
-    longest = max(_BLOCK_ENTRIES // n_features, 8 * n_features * n_scatters)
+    longest = max(_BLOCK_ENTRIES // n_features, 3 * n_features * n_scatters)
     blocks = row_blocks(n_rows, math.ceil(n_rows / math.ceil(n_rows / longest)))
 
     def of_block(rows: slice) -> ClassMoments:
-        return _block_moments(X[rows], codes[rows], n_classes, form)
+        return _block_moments(kernel_ready(X[rows]), codes[rows], n_classes, form)
 
     return merge_blocks(of_block, ClassMoments.merged, blocks, n_jobs)
 

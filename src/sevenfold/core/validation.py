@@ -6,6 +6,7 @@ from numbers import Integral, Real
 from typing import Any
 
 import numpy as np
+import pandas as pd
 from sklearn.exceptions import NotFittedError
 from sklearn.utils import check_array, column_or_1d
 from sklearn.utils.multiclass import check_classification_targets
@@ -32,9 +33,22 @@ def _is_clean(array: Any, ndim: int, allow_nan: bool = False) -> bool:
         return False
     if array.dtype.kind != "f":
         return True
-    if array.flags.c_contiguous and math.isfinite(np.vdot(array, array)):
+    if array.flags.forc and math.isfinite(np.vdot(flat := array.ravel("K"), flat)):
         return True
     return not np.isinf(array).any() if allow_nan else bool(np.isfinite(array).all())
+
+
+def _unwrapped(X: Any) -> tuple[Any, list[str] | None]:
+    """A pandas frame of plain numbers as its array and column names; anything else as it is."""
+    if type(X) is not pd.DataFrame:
+        return X, None
+    names, dtypes = X.columns.tolist(), set(X.dtypes.tolist())
+    if not all(isinstance(dtype, np.dtype) and dtype.kind in "fiub" for dtype in dtypes):
+        return X, None
+    kinds = set(map(type, names))
+    if kinds not in ({str}, {int}) or len(set(names)) < len(names):
+        return X, None
+    return X.to_numpy(np.result_type(*dtypes)), names if str in kinds else None
 
 
 def fit_features(
@@ -47,13 +61,16 @@ def fit_features(
 ) -> Array:
     """Check training rows and note their columns on `estimator`. Never write to the result.
 
-    `check_finite` is as in `predict_features`.
+    `check_finite` and `dtype` are as in `predict_features`.
     """
-    if _is_clean(X, 2, allow_nan) if check_finite else _is_plain(X, 2):
-        vars(estimator).pop("feature_names_in_", None)
-        estimator.n_features_in_ = X.shape[1]
-        return kernel_ready(X, dtype)
-    return _validated(estimator, X, dtype, allow_nan, reset=True)
+    rows, names = _unwrapped(X)
+    if not (_is_clean(rows, 2, allow_nan) if check_finite else _is_plain(rows, 2)):
+        return _validated(estimator, X, dtype, allow_nan, reset=True)
+    vars(estimator).pop("feature_names_in_", None)
+    if names is not None:
+        estimator.feature_names_in_ = np.array(names, object)
+    estimator.n_features_in_ = rows.shape[1]
+    return rows if dtype is None else kernel_ready(rows, dtype)
 
 
 def check_fitted(estimator: Any) -> None:
@@ -73,19 +90,23 @@ def predict_features(
 
     A caller whose output shows any NaN or infinity in the input may save a pass over it with
     `check_finite=False`, and call again with the check if the output is not finite.
+    One that makes each block of rows `kernel_ready` itself may save a copy with `dtype=None`,
+    which leaves numbers in the type and order that they came in.
     """
     check_fitted(estimator)
+    rows, names = _unwrapped(X)
+    known = getattr(estimator, "feature_names_in_", None)
     if (
-        (_is_clean(X, 2, allow_nan) if check_finite else _is_plain(X, 2))
-        and X.shape[1] == estimator.n_features_in_
-        and not hasattr(estimator, "feature_names_in_")
+        (_is_clean(rows, 2, allow_nan) if check_finite else _is_plain(rows, 2))
+        and rows.shape[1] == estimator.n_features_in_
+        and names == (None if known is None else known.tolist())
     ):
-        return kernel_ready(X, dtype)
+        return rows if dtype is None else kernel_ready(rows, dtype)
     return _validated(estimator, X, dtype, allow_nan, reset=False)
 
 
 def _validated(estimator: Any, X: Any, dtype: Any, allow_nan: bool, reset: bool) -> Array:
-    finite = "allow-nan" if allow_nan else True
+    finite, dtype = "allow-nan" if allow_nan else True, dtype or np.float64
     X = validate_data(estimator, X, reset=reset, dtype=dtype, ensure_all_finite=finite)
     return kernel_ready(X, dtype)
 
@@ -95,15 +116,19 @@ def _check_length(y: Array, n_rows: int) -> None:
         raise InputError(f"X and y have inconsistent numbers of samples: {n_rows} and {len(y)}")
 
 
-def _check_given(y: Any) -> None:
+def _given_target(y: Any) -> Any:
     if y is None:
         raise InputError("This estimator requires y to be passed, but the target y is None")
+    return y.to_numpy() if type(y) is pd.Series and isinstance(y.dtype, np.dtype) else y
 
 
 def class_codes(y: Any, n_rows: int) -> tuple[Array, Array]:
     """The sorted classes, and each row's index into them (int64)."""
-    _check_given(y)
-    if not (_is_clean(y, 1) and y.dtype.kind != "f"):
+    y = _given_target(y)
+    if (text := _text_codes(y)) is not None:
+        _check_length(text[1], n_rows)
+        return text
+    if not _are_plain_labels(y):
         y = column_or_1d(y, warn=True)
         y = check_array(y, ensure_2d=False, dtype=None, input_name="y")
         check_classification_targets(y)
@@ -115,9 +140,27 @@ def class_codes(y: Any, n_rows: int) -> tuple[Array, Array]:
     return classes, kernel_ready(codes, np.int64)
 
 
+def _are_plain_labels(y: Any) -> bool:
+    if _is_clean(y, 1):
+        return y.dtype.kind != "f" or np.array_equal(y, np.rint(y))
+    return type(y) is np.ndarray and y.ndim == 1 and y.size > 0 and y.dtype.kind == "U"
+
+
+def _text_codes(y: Any) -> tuple[Array, Array] | None:
+    """`class_codes` of strings held as objects, which are far quicker hashed than sorted."""
+    if type(y) not in (np.ndarray, pd.Series) or y.ndim != 1 or y.dtype.kind != "O":
+        return None
+    codes, distinct = pd.factorize(y)
+    labels = np.asarray(distinct, object)
+    if set(map(type, labels)) != {str} or codes.min() < 0:
+        return None
+    classes, places = np.unique(labels, return_inverse=True)
+    return classes, places[codes]
+
+
 def numeric_target(y: Any, n_rows: int, *, multi_output: bool = False) -> Array:
     """A finite float64 target: one column, or several if `multi_output`."""
-    _check_given(y)
+    y = _given_target(y)
     if not _is_clean(y, 1):
         y = check_array(y, ensure_2d=False, dtype=np.float64, input_name="y")
         if not multi_output:
