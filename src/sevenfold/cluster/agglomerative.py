@@ -1,15 +1,14 @@
 """Hierarchical clustering: SciPy's linkage, cut by count or by level."""
 
-import warnings
 from typing import Any, Self
 
 import numpy as np
 from scipy.cluster import hierarchy
 from scipy.spatial.distance import pdist, squareform
 from sklearn.base import BaseEstimator, ClusterMixin
-from sklearn.exceptions import ConvergenceWarning
 
 from sevenfold.cluster.kmeans import KMeans
+from sevenfold.core.convergence import unconverged_allowed
 from sevenfold.core.distances import Reference
 from sevenfold.core.errors import InputError
 from sevenfold.core.threads import map_threads, row_blocks
@@ -178,7 +177,7 @@ def _summary(X: Array, n_leaves: int, n_jobs: int | None) -> tuple[Array, Array]
     rng = generator(0)
     sample = X[rng.permutation(len(X))[: n_leaves * _ROWS_PER_LEAF]]
     kmeans = KMeans(n_leaves, max_iter=10, random_state=rng, n_jobs=n_jobs)
-    with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
+    with unconverged_allowed():
         used, leaves = np.unique(kmeans.fit(sample).predict(X), return_inverse=True)
     return kmeans.cluster_centers_[used], leaves
 

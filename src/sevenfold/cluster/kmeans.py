@@ -1,6 +1,5 @@
 """k-means clustering."""
 
-import warnings
 from typing import Any, Self
 
 import numpy as np
@@ -11,12 +10,12 @@ from sklearn.base import (
     TransformerMixin,
     clone,
 )
-from sklearn.exceptions import ConvergenceWarning
 
 from sevenfold.cluster.elbow import Elbow, elbow_curve
 from sevenfold.cluster.lloyd import Partition, WeightedRows, lloyd
 from sevenfold.cluster.nearest import nearest_centres, own_squares, stripes_of
 from sevenfold.cluster.seeding import random_rows, spread_rows
+from sevenfold.core.convergence import warn_unconverged
 from sevenfold.core.distances import Reference
 from sevenfold.core.errors import InputError
 from sevenfold.core.state import require, require_array
@@ -119,8 +118,9 @@ class KMeans(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin, Ba
         self.inertia_, self.cluster_centers_, self.labels_, self.n_iter_ = best
         self.cluster_weights_ = np.bincount(best.labels, data.weights, n_clusters)
         if (found := np.count_nonzero(self.cluster_weights_)) < n_clusters:
-            message = f"Found only {found} distinct clusters of {n_clusters}; X may repeat its rows"
-            warnings.warn(message, ConvergenceWarning, stacklevel=2)
+            warn_unconverged(
+                f"Found only {found} distinct clusters of {n_clusters}; X may repeat its rows"
+            )
         return self
 
     def partial_fit(self, X: Any, y: Any = None, sample_weight: Any = None) -> Self:

@@ -1,18 +1,17 @@
 """A mixture of Gaussians, fitted by expectation-maximisation."""
 
 import math
-import warnings
 from collections.abc import Callable
 from typing import Any, NamedTuple, Self
 
 import numpy as np
 from sklearn.base import BaseEstimator, DensityMixin
-from sklearn.exceptions import ConvergenceWarning
 
 from sevenfold.cluster.em import Components, expected_sums, given_sums, maximised
 from sevenfold.cluster.lloyd import WeightedRows, lloyd
 from sevenfold.cluster.nearest import nearest_centres
 from sevenfold.cluster.seeding import random_rows, spread_rows
+from sevenfold.core.convergence import warn_unconverged
 from sevenfold.core.errors import InputError
 from sevenfold.core.gaussians import density_blocks
 from sevenfold.core.losses import log_sum_exp, softmax
@@ -139,8 +138,9 @@ class GaussianMixture(DensityMixin, BaseEstimator):
         self.lower_bound_: float = best.lower_bounds[-1]
         self.n_iter_ = len(best.lower_bounds)
         if not best.converged:
-            message = f"The mixture was still changing after max_iter={self.max_iter} rounds"
-            warnings.warn(message, ConvergenceWarning, stacklevel=2)
+            warn_unconverged(
+                f"The mixture was still changing after max_iter={self.max_iter} rounds"
+            )
         return self
 
     def fit_predict(self, X: Any, y: Any = None) -> Array:

@@ -1,12 +1,11 @@
 """What support vector classification and regression share."""
 
-import warnings
 from collections.abc import Iterable, Sequence
 from typing import Any, ClassVar
 
 import numpy as np
-from sklearn.exceptions import ConvergenceWarning
 
+from sevenfold.core.convergence import warn_unconverged
 from sevenfold.core.distances import Kernel
 from sevenfold.core.errors import InputError
 from sevenfold.core.paths import PathEstimator
@@ -78,10 +77,8 @@ class BaseSVM(PathEstimator):
         self.fit_status_ = int(not all(machine.converged for machine in machines))
         if self.fit_status_:
             steps = max(machine.steps for machine in machines)
-            warnings.warn(
-                f"The solver stopped after {steps} steps; standardise X, lower C or raise max_iter",
-                ConvergenceWarning,
-                stacklevel=4,
+            warn_unconverged(
+                f"The solver stopped after {steps} steps; standardise X, lower C or raise max_iter"
             )
 
     def _check_support(self, n_dual_rows: int, n_machines: int) -> None:

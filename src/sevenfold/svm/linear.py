@@ -1,12 +1,11 @@
 """The linear support vector classifier."""
 
-import warnings
 from typing import Any, Self
 
 import numpy as np
 from sklearn.base import BaseEstimator, ClassifierMixin
-from sklearn.exceptions import ConvergenceWarning
 
+from sevenfold.core.convergence import warn_unconverged
 from sevenfold.core.errors import InputError
 from sevenfold.core.paths import best_class
 from sevenfold.core.state import require_array
@@ -156,8 +155,9 @@ class LinearSVC(ClassifierMixin, BaseEstimator):
         self.support_ = np.flatnonzero(on_margin & (costs > 0))
         self.n_iter_ = max(line.n_iter for line in lines)
         if not all(line.converged for line in lines):
-            message = f"LinearSVC stopped at max_iter={self.max_iter}; standardise X or raise it"
-            warnings.warn(message, ConvergenceWarning, stacklevel=2)
+            warn_unconverged(
+                f"LinearSVC stopped at max_iter={self.max_iter}; standardise X or raise it"
+            )
         return self
 
     def decision_function(self, X: Any) -> Array:
