@@ -154,3 +154,13 @@ def test_a_year_and_a_month_are_one_time(time, spelling):
     future = history.next_rows(steps=2)
     assert future.to_dict("list") == {"Year": [2021, 2021], "Month": [1, 2]}
     assert named(history, history.matrix(future))["y (lag 1)"][0] == table["y"].iloc[-1]
+
+
+def test_a_year_and_a_week_are_one_time():
+    weeks = pd.date_range("2019-01-07", "2020-12-21", freq="7D").isocalendar()
+    table = weeks[["year", "week"]].astype(int).reset_index(drop=True)
+    table["y"] = np.random.default_rng(0).normal(size=len(table)).cumsum()
+    history = learn(table.sample(frac=1, random_state=0), time="week").history
+    future = history.next_rows(steps=2)
+    assert future.to_dict("list") == {"year": [2020, 2021], "week": [53, 1]}
+    assert named(history, history.matrix(future))["y (lag 1)"][0] == table["y"].iloc[-1]

@@ -191,6 +191,63 @@ def test_subjects_with_small_scattered_numbers_are_found():
     assert plan_of(result) == ("groups", "q")
 
 
+def growth(n_subjects=30, n_times=12):
+    """Numbered subjects on one growth curve, each at its own distance from it."""
+    rng = np.random.default_rng(0)
+    subject, time = np.divmod(np.arange(n_subjects * n_times), n_times)
+    y = time + rng.normal(size=n_subjects)[subject] + 0.3 * rng.normal(size=len(time))
+    return pd.DataFrame({"v": subject + 1, "week": time, "m": rng.normal(size=len(time))}), y
+
+
+@pytest.mark.parametrize("n_times", [5, 12])
+def test_subjects_followed_on_their_own_clock_are_groups(n_times):
+    assert plan_of(prepare(*growth(n_times=n_times), task="regression")) == ("groups", "v")
+
+
+def test_a_dose_that_is_crossed_with_time_is_no_subject():
+    X, y = growth(12, 5)
+    y = X["v"] + X["week"] + 0.3 * np.random.default_rng(0).normal(size=len(y))
+    assert plan_of(prepare(X, y, task="regression")) == ("folds", None)
+
+
+def test_units_with_a_measurement_of_their_own_are_groups():
+    rng = np.random.default_rng(0)
+    unit = np.repeat(np.arange(60), rng.integers(10, 40, 60))
+    X = pd.DataFrame(rng.normal(size=(len(unit), 8)))
+    X = X.assign(v=unit + 1, size=rng.normal(size=60)[unit])
+    y = 0.5 * rng.normal(size=60)[unit] + rng.normal(size=len(unit))
+    assert plan_of(prepare(X, y, task="regression")) == ("groups", "v")
+
+
+@pytest.mark.parametrize("name", ["income_per_person", "mean_age_of_patient", "price_index"])
+@pytest.mark.parametrize("spread", [10, 100_000])
+def test_a_quantity_with_a_subject_in_its_name_is_used(name, spread):
+    rng = np.random.default_rng(0)
+    amount = rng.normal(size=200)
+    X = pd.DataFrame({name: (spread * (amount + 5)).round(), "m": rng.normal(size=200)})
+    result = prepare(X, amount + rng.normal(size=200), task="regression")
+    assert (result.plan.scheme, result.schema.names) == ("folds", [name, "m"])
+
+
+def test_a_weekday_or_a_sale_starts_no_series():
+    X, y = walk(400)
+    on_sale = np.random.default_rng(1).random(400) < 0.3
+    X = X.assign(weekday=X["day"].dt.day_name(), offer=np.where(on_sale, "sale", "none"))
+    for shift in (25 * on_sale, 5 * X["day"].dt.day_of_week.to_numpy()):
+        result = prepare(X, y + shift, task="regression", time="day")
+        np.testing.assert_array_equal(result.last_value[1:], (y + shift)[:-1])
+
+
+def test_three_columns_tell_series_apart():
+    X = pd.MultiIndex.from_product([[*"ab"], [*"cde"], [*"fg"], range(1990, 2020)]).to_frame(
+        index=False
+    )
+    X = X.set_axis(["sex", "region", "kind", "year"], axis=1)
+    y = np.random.default_rng(0).normal(size=(12, 30)).cumsum(axis=1).ravel()
+    result, later = prepare(X, y, task="regression"), np.flatnonzero(X["year"] > 1990)
+    np.testing.assert_array_equal(result.last_value[later], y[later - 1])
+
+
 def test_short_series_with_a_common_trend_keep_their_own_last_value():
     rng = np.random.default_rng(0)
     land, year = np.divmod(np.arange(100 * 10), 10)

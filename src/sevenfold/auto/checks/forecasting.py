@@ -15,12 +15,11 @@ from sevenfold.core.state import require, require_array, require_indices
 from sevenfold.core.types import Array
 from sevenfold.tables import Column, Schema, find_column, label_key, read_as, row_label
 from sevenfold.tables.categories import MAX_LEVELS
-from sevenfold.tables.dates import as_datetimes, seconds_of_datetimes
+from sevenfold.tables.dates import DAY, as_datetimes, seconds_of_datetimes
 from sevenfold.tables.frames import untyped_frame
 from sevenfold.tables.names import locate
 
 _CELLS_KEPT = 100_000
-_DAY = 86_400
 
 
 class _Sequence:
@@ -279,9 +278,9 @@ class History:
         step = np.median(gaps[gaps > 0]) if (gaps > 0).any() else 1.0
         if self.time is None or (self.time.type == "number" and not self.date_parts):
             return pd.to_numeric(moments + steps * step, downcast="integer")
-        if step < 28 * _DAY:
+        if step < 28 * DAY:
             return as_datetimes(moments + steps * step)
-        months = steps * round(step / (30.44 * _DAY))
+        months = steps * round(step / (30.44 * DAY))
         return [
             day + (pd.offsets.MonthEnd(count) if day.is_month_end else pd.DateOffset(months=count))
             for day, count in zip(pd.DatetimeIndex(as_datetimes(moments)), months, strict=True)

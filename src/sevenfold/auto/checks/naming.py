@@ -28,6 +28,7 @@ _TIMES = _words(
     "clock created cycle date datetime day dt elapsed epoch hour minute month period quarter "
     "sec second step t tick time timestamp timestep ts week year yr"
 )
+_QUANTITIES = _words("age average avg count mean median pct per percent rate ratio share sum total")
 _BIRTHS = _words("birth birthdate birthday born built dob founded")
 _CATEGORIES = _words(
     "area branch brand cat category city class color colour country county department district "
@@ -58,6 +59,8 @@ def _hint(name: str) -> Hint:
     words = name_words(name)
     if not words:
         return "none"
+    if _QUANTITIES.intersection(words) and not words[-1].endswith("id"):
+        return "none"  # "income_per_person" is no person, and "hours_per_week" no time
     if words[-1].removesuffix("id") in _SUBJECTS or words == ["id"]:
         return "subject"
     if _BIRTHS.intersection(words):
@@ -70,4 +73,6 @@ def _hint(name: str) -> Hint:
         return "time"
     if noun in _CATEGORIES:
         return "category"
+    if words[-1] == "index" and noun not in _IDENTIFIERS:
+        return "none"  # "price_index"
     return "identifier" if words[-1] in _IDENTIFIERS or words[0] == "id" else "none"

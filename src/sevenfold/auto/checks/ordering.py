@@ -11,22 +11,30 @@ from scipy.special import chdtrc, ndtri
 from sevenfold.auto.checks.naming import name_hint
 from sevenfold.auto.checks.survey import (
     Survey,
+    centred,
     count_runs,
     is_monotone,
     mid_ranks,
     rank_scores,
     spread_out,
 )
-from sevenfold.auto.checks.timeline import Timeline, panel_keys, possible_keys, timeline_of
+from sevenfold.auto.checks.timeline import (
+    LONG_SERIES,
+    Timeline,
+    panel_keys,
+    possible_keys,
+    timeline_of,
+)
 from sevenfold.core.types import Array
 
 _MOST_AXES = 4
 _MOST_COVARIATES = 64
 _FEWEST_MOMENTS = 10
-_LONG_SERIES = 15  # subjects with fewer rows each are groups rather than series
 _CERTAIN = 3.5  # standard errors
 _PERIODS = 6
-_STAMP_RANGES = ((19_000_101, 21_001_231), (6e8, 2.2e9), (6e11, 2.2e12))
+# Dates written 20240131, and seconds or milliseconds since 1970.
+_STAMPS = ((19_000_101, 21_001_231), (6e8, 2.2e9), (6e11, 2.2e12))
+_YEARS = ((1500, 2200), (190_001, 210_012))  # also with the month, as 202401
 
 
 class Axis(IntEnum):
@@ -63,26 +71,43 @@ def _axis_of(survey: Survey, column: int, is_counter: bool) -> Axis | None:
         in_order = n_moments >= 2 * _FEWEST_MOMENTS and is_monotone(values)
         if kind != "number":
             return Axis.PLAIN if in_order or seldom_tied or panel_keys(survey, column) else None
-        if is_counter or _are_stamps(values) or in_order or panel_keys(survey, column):
+        if is_counter or _lie_within(values, _STAMPS) or in_order or panel_keys(survey, column):
             return Axis.PLAIN
         return Axis.POSSIBLE if seldom_tied else None
     if kind != "number" or not survey.whole[column]:
         return None
     if is_counter:
         return Axis.ROW_ORDER if hint in ("identifier", "subject") else Axis.POSSIBLE
-    if hint != "none" or n_moments < _LONG_SERIES:
+    if hint != "none" or n_moments < LONG_SERIES:
         return None
     if seldom_tied:
-        return Axis.POSSIBLE if _are_stamps(values) else None
+        return Axis.POSSIBLE if _lie_within(values, _STAMPS) else None
     balanced = n_moments * np.count_nonzero(values == values[0]) == survey.n_rows
     is_grid = balanced and np.ptp(values) == n_moments - 1 and panel_keys(survey, column)
     return Axis.POSSIBLE if is_grid else None
 
 
-def _are_stamps(values: Array) -> bool:
-    """Whether numbers could be dates written 20240131, or seconds or milliseconds since 1970."""
+def _lie_within(values: Array, ranges: tuple[tuple[float, float], ...]) -> bool:
     low, high = np.nanmin(values), np.nanmax(values)
-    return any(first <= low and high <= last for first, last in _STAMP_RANGES)
+    return any(first <= low and high <= last for first, last in ranges)
+
+
+def _is_steady(times: Array) -> bool:
+    """Whether most rows follow the one before after the same step, give or take a month's days."""
+    steps = np.diff(np.sort(times[~np.isnan(times)]))
+    return bool(np.mean(np.abs(steps - np.median(steps)) < 0.15 * np.median(steps)) >= 0.7)
+
+
+def is_follow_up(survey: Survey, line: Timeline, subject: int | None) -> bool:
+    """Whether each subject has a few rows on a clock of its own, such as weeks of treatment.
+
+    New rows then come from new subjects at the same times, not from later times.
+    """
+    if line.column is None or subject not in line.keys or not line.is_short:
+        return False
+    times = survey.values[line.column]
+    in_calendar = survey.types[line.column] != "number" or _lie_within(times, _YEARS + _STAMPS)
+    return not in_calendar and name_hint(survey.names[subject]) != "category"
 
 
 def best_timeline(survey: Survey, column: int | None, y: Array) -> Timeline:
@@ -94,12 +119,15 @@ def best_timeline(survey: Survey, column: int | None, y: Array) -> Timeline:
     # Series that are measured at moments of their own show only in the target.
     best = timeline_of(survey, column)
     scores = rank_scores(y)
-    bar = max(_memory(scores, best, best.order())[0], 0.2) + 0.1
+    order, steady = best.order(), _is_steady(survey.values[column])
+    bar = max(_memory(scores, best, order)[0], 0.2) + 0.1
     for key in possible_keys(survey, column) if bar < 1 else []:
         if survey.labels[key] or name_hint(survey.names[key]) != "none":
             split = timeline_of(survey, column, (key,))
             memory, errors = _memory(scores, split, split.order())
-            if memory > bar and errors > _CERTAIN:
+            # In one row a day, a weekday or a sale shifts the level but starts no series.
+            shifted = _memory(centred(scores, split.series), best, order)[0] if steady else 0.0
+            if memory > max(bar, shifted + 0.1) and errors > _CERTAIN:
                 best, bar = split, memory
     return best
 
@@ -140,11 +168,10 @@ def find_timeline(
 
 def _steps(survey: Survey, line: Timeline, units: Array | None) -> tuple[Timeline, Array]:
     """The rows in time order, but one of each unit unless the units are the series."""
-    n_series = line.series.max() + 1
-    if units is not None and survey.n_rows < _LONG_SERIES * n_series:
-        line, n_series = timeline_of(survey, line.column), 1
+    if units is not None and line.is_short:
+        line = timeline_of(survey, line.column)
     order = line.order()
-    if units is None or units.max() < 1.2 * n_series:
+    if units is None or units.max() < 1.2 * line.n_series:
         return line, order
     return line, order[np.sort(np.unique(units[order], return_index=True)[1])]
 
@@ -202,18 +229,14 @@ def _wanders(
     return memory >= 0.6 * least and errors >= _CERTAIN
 
 
-def _centred(values: Array, blocks: Array) -> Array:
-    return values - (np.bincount(blocks, values) / np.maximum(np.bincount(blocks), 1))[blocks]
-
-
 def _explained_share(values: Array, blocks: Array) -> float:
     total = values.var()
-    return 1 - _centred(values, blocks).var() / total if total > 1e-12 else 0.0
+    return 1 - centred(values, blocks).var() / total if total > 1e-12 else 0.0
 
 
 def _memory(values: Array, line: Timeline, order: Array) -> tuple[float, float]:
     """The correlation of successive values within a series, and its size in standard errors."""
-    along = _centred(values, line.series)[order]
+    along = centred(values, line.series)[order]
     steps = np.diff(line.series[order]) == 0
     products = along[1:][steps] * along[:-1][steps]
     spread = (along[1:][steps] ** 2 + along[:-1][steps] ** 2).sum() / 2
@@ -232,15 +255,15 @@ def _covariates(survey: Survey, columns: Array, scores: Array) -> list[Array]:
     covariates = []
     for column in columns[np.argsort(relation)[::-1][: min(12, survey.n_rows // 8)]]:
         values = survey.values[column] / (np.nanmax(np.abs(survey.values[column])) or 1.0)
-        centred = np.nan_to_num(values - np.nanmean(values))
-        covariates.append((centred / (centred.std() or 1.0)).clip(-3, 3))
+        about_zero = np.nan_to_num(values - np.nanmean(values))
+        covariates.append((about_zero / (about_zero.std() or 1.0)).clip(-3, 3))
     return covariates
 
 
 def _residuals(scores: Array, covariates: list[Array], blocks: Array) -> Array:
     """What a linear fit with a level for each block leaves."""
-    scores = _centred(scores, blocks)
+    scores = centred(scores, blocks)
     if not covariates:
         return scores
-    design = np.array([_centred(covariate, blocks) for covariate in covariates])
+    design = np.array([centred(covariate, blocks) for covariate in covariates])
     return scores - np.linalg.lstsq(design @ design.T, design @ scores)[0] @ design

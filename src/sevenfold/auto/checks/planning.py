@@ -7,7 +7,13 @@ import numpy as np
 
 from sevenfold.auto.checks.copies import find_copies
 from sevenfold.auto.checks.near_copies import find_near_copies, linked
-from sevenfold.auto.checks.ordering import Axis, best_timeline, find_timeline, time_axes
+from sevenfold.auto.checks.ordering import (
+    Axis,
+    best_timeline,
+    find_timeline,
+    is_follow_up,
+    time_axes,
+)
 from sevenfold.auto.checks.screening import identifiers
 from sevenfold.auto.checks.subjects import find_subjects
 from sevenfold.auto.checks.survey import Survey
@@ -63,7 +69,8 @@ def choose_design(
     if time == "auto":
         # Even where groups are switched off, a subject's likeness must not pass for memory.
         units = copies if subject is None else survey.levels(subject)
-        if found := find_timeline(survey, usable, counters, units, y, classify):
+        found = find_timeline(survey, usable, counters, units, y, classify)
+        if found and not (group == "auto" and is_follow_up(survey, found, subject)):
             return _forward(survey, found, _FOUND_TIME)
     if group == "auto" and subject is not None:
         return _grouped(survey, usable, y, subject, strata, _FOUND_GROUP)
@@ -114,7 +121,7 @@ def _forward(survey: Survey, line: Timeline, reason: str) -> Design:
     notes = [f"Validated forward in {axis}, always training on earlier rows{reason}."]
     if line.keys:
         keys = listed([survey.names[key] for key in line.keys])
-        notes.append(f"The table holds {line.series.max() + 1:,} series, told apart by {keys}.")
+        notes.append(f"The table holds {line.n_series:,} series, told apart by {keys}.")
     if line.column is not None and survey.types[line.column] in ("category", "text"):
         notes.append(f"{axis} holds neither dates nor numbers, so its order is alphabetical.")
     if undated := int(np.count_nonzero(line.moment < 0)):

@@ -6,22 +6,24 @@ import pandas as pd
 from sevenfold.auto.checks.naming import name_words
 from sevenfold.core.types import Array
 from sevenfold.tables import find_column, label_key
-from sevenfold.tables.dates import MONTHS, as_datetimes, midnight
+from sevenfold.tables.dates import DAY, MONTHS, as_datetimes, midnight
 
 _UNITS = {
     "year": "year yr jahr",
     "month": "month mon mnth monat",
     "quarter": "quarter qtr quartal",
+    "week": "week wk woche",
     "day": "day tag",
     "hour": "hour hr stunde",
 }
-_CHAINS = ("year", "month", "day", "hour"), ("year", "quarter")
+_CHAINS = ("year", "month", "day", "hour"), ("year", "week"), ("year", "quarter")
 _UNIT_OF_WORD = {word: unit for unit, words in _UNITS.items() for word in words.split()}
 # The lowest value, and the range of the highest: a "day" that ends at 7 is a weekday.
 _RANGES = {
     "year": (1500, 1500, 2200),
     "month": (1, 2, 12),
     "quarter": (1, 2, 4),
+    "week": (0, 7, 53),
     "day": (1, 8, 31),
     "hour": (0, 1, 24),
 }
@@ -77,13 +79,19 @@ def _is_in_range(unit: str, column: pd.Series) -> bool:
 def joined_seconds(frame: pd.DataFrame, parts: dict[str, str]) -> Array:
     """Each row's date in seconds since 1970; NaN if a part is missing or there is no such day."""
     found = {unit: _numbers(frame[find_column(frame, name)]) for unit, name in parts.items()}
+    if "week" in found:
+        fourth = _midnight(found["year"], 1, 4) / DAY  # lies in the first ISO week
+        return DAY * (fourth - (fourth + 3) % 7 + 7 * (found["week"] - 1))  # day 0 is a Thursday
     month = found["month"] if "month" in found else 3 * found["quarter"] - 2
-    date = found["year"], month, found.get("day", 1)
-    year, month, day = (np.nan_to_num(part).clip(0, 9999).astype(np.int64) for part in date)
-    return midnight(year, month, day) + 3600 * found.get("hour", 0)
+    return _midnight(found["year"], month, found.get("day", 1)) + 3600 * found.get("hour", 0)
+
+
+def _midnight(*date: Array | int) -> Array:
+    return midnight(*(np.nan_to_num(part).clip(0, 9999).astype(np.int64) for part in date))
 
 
 def split_again(seconds: Array, parts: dict[str, str]) -> pd.DataFrame:
     """The inverse of `joined_seconds`."""
     dates = pd.DatetimeIndex(as_datetimes(seconds))
-    return pd.DataFrame({name: getattr(dates, unit) for unit, name in parts.items()})
+    calendar = dates.isocalendar().reset_index(drop=True) if "week" in parts else dates
+    return pd.DataFrame({name: getattr(calendar, unit) for unit, name in parts.items()})

@@ -8,19 +8,27 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from sevenfold.auto.checks.naming import Hint, name_hint
-from sevenfold.auto.checks.survey import Survey, count_runs, rank_scores, spread_out
+from sevenfold.auto.checks.naming import Hint, name_hint, name_words
+from sevenfold.auto.checks.survey import Survey, centred, count_runs, rank_scores, spread_out
+from sevenfold.auto.checks.timeline import LONG_SERIES, timeline_of
 from sevenfold.core.types import Array
 
 _MOST_CANDIDATES = 48
 _MOST_WITNESSES = 24
+_MOST_OCCASIONS = 4
 _FEWEST_SUBJECTS = 5
+_FEW_VALUES = 10
+_OCCASIONS = {"age", "occasion", "round", "session", "trial", "visit", "wave"}
 _CERTAIN = 4.0  # standard errors
 
 
 @dataclass(frozen=True)
 class _Evidence:
-    """`target` and `fingerprint` (the mean over other columns) are intraclass correlations."""
+    """`target` and `fingerprint` (the mean over other columns) are intraclass correlations.
+
+    `followed`: each level has one row at each of a few times. `described`: some measurement has
+    one value for each level, as a mother's height has in the rows of her children.
+    """
 
     column: int
     hint: Hint
@@ -30,6 +38,8 @@ class _Evidence:
     could_be_code: bool
     contiguous: bool
     equal_sizes: bool
+    followed: bool
+    described: bool
     target: float
     fingerprint: float
     n_witnesses: int
@@ -50,7 +60,11 @@ class _Evidence:
     def names_subjects(self) -> bool:
         if self.hint == "subject":
             return self.target_alike(0.05, 2.5) or self.rows_alike(0.05, 2.5)
-        return self._has_fingerprints() or self._has_few_rows_of_one_target()
+        return (
+            self._has_fingerprints()
+            or self._has_few_rows_of_one_target()
+            or self._is_laid_out_by_subject()
+        )
 
     def _has_fingerprints(self) -> bool:
         """Whether the other columns give a row's level away."""
@@ -76,6 +90,16 @@ class _Evidence:
             return self.target_alike(0.3 if by_design else 0.7)
         return self.many_small(15, 30) and self.target_alike(0.995)
 
+    def _is_laid_out_by_subject(self) -> bool:
+        """Tables of repeated or nested measurements need little more evidence."""
+        if self.hint == "category":
+            laid_out = self.followed or (self.described and self.contiguous)
+            return laid_out and self.many_small(20, 30) and self.rows_alike(0.4)
+        if self.followed and (self.could_be_code or self.n_levels >= 20):
+            return self.target_alike(0.15) or self.rows_alike(0.2)
+        nested = self.described and self.many_small(20, 50 if self.contiguous else 15)
+        return nested and self.could_be_code and self.target_alike(0.05, 2.5)
+
     @property
     def is_doubtful(self) -> bool:
         named = self.is_label or self.hint == "identifier"
@@ -100,7 +124,8 @@ def find_subjects(survey: Survey, usable: Array, y: Array) -> tuple[int | None, 
     scores = np.column_stack(
         [rank_scores(y[rows]), *(rank_scores(survey.values[other, rows]) for other in witnesses)]
     )
-    weighed = (_weigh(survey, column, rows, scores, witnesses) for column in candidates)
+    times = _few_times(survey)
+    weighed = (_weigh(survey, column, rows, scores, witnesses, times) for column in candidates)
     evidence = [found for found in weighed if found]
     if convincing := [found for found in evidence if found.names_subjects]:
         return max(convincing, key=lambda found: found.preference).column, []
@@ -122,8 +147,28 @@ def _candidates(survey: Survey) -> list[int]:
     return columns[:_MOST_CANDIDATES]
 
 
+def _few_times(survey: Survey) -> list[int]:
+    """The columns that could number the occasions on which each subject was measured."""
+    few = (survey.distinct >= 2) & (survey.distinct <= 2 * LONG_SERIES)
+    return [
+        column
+        for column in np.flatnonzero(few & (survey.present == survey.n_rows)).tolist()
+        if survey.types[column] == "date"
+        or name_hint(survey.names[column]) == "time"
+        or _OCCASIONS.intersection(name_words(survey.names[column]))
+    ][:_MOST_OCCASIONS]
+
+
+def _occasions(survey: Survey, column: int, times: list[int]) -> Array | None:
+    """Each row's occasion, if each level of the column has one row at each of a few times."""
+    if survey.n_rows >= LONG_SERIES * survey.distinct[column]:
+        return None
+    lines = (timeline_of(survey, time, (column,)) for time in times if time != column)
+    return next((line.moment for line in lines if line.is_grid), None)
+
+
 def _weigh(
-    survey: Survey, column: int, rows: Array, scores: Array, witnesses: Array
+    survey: Survey, column: int, rows: Array, scores: Array, witnesses: Array, times: list[int]
 ) -> _Evidence | None:
     values = survey.values[column, rows]
     order = np.argsort(values)[: np.count_nonzero(values == values)]
@@ -131,14 +176,21 @@ def _weigh(
     repeated = sizes > 1
     if repeated.sum() < _FEWEST_SUBJECTS or sizes.max() > 0.4 * len(rows):
         return None
+    occasions = _occasions(survey, column, times)
+    if occasions is not None:  # growth that all share would hide how much the subjects differ
+        scores = np.apply_along_axis(centred, 0, scores, occasions[rows])
     scores, sizes = scores[order[np.repeat(repeated, sizes)]], sizes[repeated]
     hint, is_label = name_hint(survey.names[column]), survey.types[column] != "number"
     n_levels = int(survey.distinct[column])
-    few_numbers = hint == "subject" and not is_label and n_levels < 15
+    few_numbers = hint == "subject" and not is_label and n_levels < 30
     if few_numbers and not _numbered_like_ids(values[order], n_levels, "identifier"):
         hint = "none"  # "child" may count children
     named = is_label or hint == "subject"
-    alike = _intraclass_correlation(scores, sizes, quantity=not named)
+    common, abrupt = _intraclass_correlations(scores, sizes)
+    # The levels may be a quantity, such as an age, whose smooth effect is no sign of a subject.
+    alike = common if named else abrupt
+    measured = (survey.types[witnesses] == "number") & (survey.distinct[witnesses] > _FEW_VALUES)
+    describing = measured & (witnesses != column) & (common[1:] > 0.98) & (alike[1:] > 0.5)
     # A visit number runs through the same values in every subject, and is no witness.
     others = alike[1:][(witnesses != column) & (alike[1:] > -0.8 / (sizes.mean() - 1))]
     return _Evidence(
@@ -150,6 +202,8 @@ def _weigh(
         could_be_code=named or _numbered_like_ids(values[order], n_levels, hint),
         contiguous=count_runs(survey.values[column]) <= 1.2 * n_levels,
         equal_sizes=sizes.min() == sizes.max(),
+        followed=occasions is not None,
+        described=bool(describing.any()),
         target=alike[0],
         fingerprint=others.mean() if len(others) else 0.0,
         n_witnesses=len(others),
@@ -169,19 +223,18 @@ def _numbered_like_ids(ordered: Array, n_levels: int, hint: Hint) -> bool:
     return bool(even and (n_levels >= 0.85 * span or ordered[0] >= 1000 or skips))
 
 
-def _intraclass_correlation(scores: Array, sizes: Array, quantity: bool) -> Array:
+def _intraclass_correlations(scores: Array, sizes: Array) -> Array:
     """For each column of `scores`, the share of its variance that rows of one level have in common.
 
-    The rows are sorted by level. If the levels may be a `quantity`, such as an age, only what
-    jumps from one level to the next counts: a smooth effect is no sign of a subject.
+    The rows are sorted by level. The second result counts only what jumps from one level to the
+    next.
     """
     scores = scores - scores.mean(axis=0)
     starts, size = np.cumsum(sizes) - sizes, sizes[:, None]
     sums, squares = np.add.reduceat(scores, starts), np.add.reduceat(scores**2, starts)
     variance = squares.sum(axis=0) / len(scores)
     common = ((sums**2 - squares) / (size - 1)).sum(axis=0) / len(scores)
-    if quantity:
-        weights = 1 / (1 / sizes[1:] + 1 / sizes[:-1])
-        jumps = weights @ np.diff(sums / size, axis=0) ** 2 - len(weights) * (variance - common)
-        common = np.minimum(common, jumps / (2 * weights.sum()))
-    return np.where(variance > 1e-9, common, 0.0) / np.maximum(variance, 1e-9)
+    weights = 1 / (1 / sizes[1:] + 1 / sizes[:-1])
+    jumps = weights @ np.diff(sums / size, axis=0) ** 2 - len(weights) * (variance - common)
+    abrupt = np.minimum(common, jumps / (2 * weights.sum()))
+    return np.where(variance > 1e-9, [common, abrupt], 0.0) / np.maximum(variance, 1e-9)

@@ -126,6 +126,11 @@ def rank_scores(values: Array) -> Array:
     return ranks / (ranks.std() or 1.0)
 
 
+def centred(values: Array, blocks: Array) -> Array:
+    """The values less the mean of their block."""
+    return values - (np.bincount(blocks, values) / np.maximum(np.bincount(blocks), 1))[blocks]
+
+
 def spread_out(columns: Array, most: int) -> Array:
     """At most so many of the columns, from all over the table."""
     if len(columns) <= most:

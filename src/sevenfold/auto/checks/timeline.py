@@ -10,7 +10,10 @@ from sevenfold.auto.checks.naming import name_hint
 from sevenfold.auto.checks.survey import Survey
 from sevenfold.core.types import Array
 
+LONG_SERIES = 15  # subjects with fewer rows each are groups rather than series
+
 _MOST_KEYS = 8
+_JUDGED_ROWS = 500
 
 
 @dataclass(frozen=True)
@@ -24,6 +27,22 @@ class Timeline:
     keys: tuple[int, ...]
     moment: Array
     series: Array
+
+    @property
+    def n_series(self) -> int:
+        return int(self.series.max()) + 1
+
+    @property
+    def is_short(self) -> bool:
+        """Whether the series have too few rows each to show a memory of their own."""
+        return len(self.series) < LONG_SERIES * self.n_series
+
+    @property
+    def is_grid(self) -> bool:
+        """Whether a series has one row a moment, and not by the chance of being one of many."""
+        known, n_moments = self.moment >= 0, self.moment.max() + 1
+        cells = len(pd.unique(self.series[known] * n_moments + self.moment[known]))
+        return bool(cells >= 0.97 * known.sum() and cells >= 0.25 * self.n_series * n_moments)
 
     def order(self) -> Array:
         """The rows with a known time, series by series; rows of one moment in a random order."""
@@ -78,26 +97,23 @@ def possible_keys(survey: Survey, time: int) -> list[int]:
 
 
 def panel_keys(survey: Survey, time: int) -> tuple[int, ...]:
-    """The one or two columns that tell apart the rows of each moment, if there are such."""
-    n_rows, n_moments = survey.present[time], survey.distinct[time]
-    if n_rows < 1.2 * n_moments:
+    """The one to three columns that tell apart the rows of each moment, if there are such."""
+    if survey.present[time] < 1.2 * survey.distinct[time]:
         return ()
     moment = survey.levels(time)
-    known = moment >= 0
-    busiest = np.flatnonzero(moment == np.bincount(moment[known]).argmax())
-    possible = possible_keys(survey, time)
-    for width in (1, 2):
-        found = []
-        for keys in combinations(possible, width):
+    busiest = np.flatnonzero(moment == np.bincount(moment[moment >= 0]).argmax())[:_JUDGED_ROWS]
+    # A grid has a quarter of its cells filled, so no key can have more values than this.
+    most = 4 * survey.present[time] / survey.distinct[time]
+    possible = [key for key in possible_keys(survey, time) if survey.distinct[key] <= most]
+    for width in (1, 2, 3):
+        sizes = {}
+        for keys in combinations(possible[: _MOST_KEYS if width == 3 else None], width):
             at_one_moment = set(zip(*(survey.values[key, busiest] for key in keys), strict=True))
-            if len(at_one_moment) < 0.5 * len(busiest):
-                continue
-            series = _joint_levels(survey, keys)[known]
-            cells = len(pd.unique(series * n_moments + moment[known]))
-            n_series = series.max() + 1
-            # A column with many values would part the rows of a moment by chance.
-            if cells >= 0.97 * n_rows and cells >= 0.25 * n_series * n_moments:
-                found.append((n_series, keys))
-        if found:
-            return min(found, key=lambda entry: entry[0])[1]
+            enough = np.prod(survey.distinct[[*keys]] + 1.0) >= most / 5
+            if enough and len(at_one_moment) >= 0.5 * len(busiest):
+                line = Timeline(time, keys, moment, _joint_levels(survey, keys))
+                if line.is_grid:
+                    sizes[keys] = line.n_series
+        if sizes:
+            return min(sizes, key=sizes.__getitem__)
     return ()
