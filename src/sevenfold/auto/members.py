@@ -13,6 +13,7 @@ from sklearn.base import BaseEstimator, clone
 from sevenfold.auto import relevance
 from sevenfold.auto.sample import Sample
 from sevenfold.auto.views import InputView, Sight, TargetView
+from sevenfold.core.convergence import unconverged_allowed
 from sevenfold.core.paths import class_scores, predict_path
 from sevenfold.core.rows import sampled
 from sevenfold.core.state import require, require_array, require_indices
@@ -64,7 +65,8 @@ class Member:
         if member.estimator is None:
             return member
         estimator = clone(member.estimator).set_params(**family.grid[variant])
-        return replace(member, estimator=estimator.fit(X, y))
+        with unconverged_allowed():
+            return replace(member, estimator=estimator.fit(X, y))
 
     @classmethod
     def path(cls, family: Family, sample: Sample, matrix: Array) -> Array:
@@ -73,7 +75,8 @@ class Member:
         if member.estimator is None:
             return member._outputs(np.zeros((len(family.grid), len(matrix))))
         X_test = member.see(matrix)
-        path = predict_path(member.estimator, X, y, X_test, family.grid, scores=True)
+        with unconverged_allowed():  # a variant that stops short is judged by its answers
+            path = predict_path(member.estimator, X, y, X_test, family.grid, scores=True)
         return member._outputs(np.array(path, np.float64))
 
     def outputs(self, matrix: Array) -> Array:

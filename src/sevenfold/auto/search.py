@@ -1,13 +1,11 @@
 """Run the families on the splits of the schedule, as far as merit, time and failures allow."""
 
-import warnings
 from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
 from itertools import count, product
 
 import numpy as np
-from sklearn.exceptions import ConvergenceWarning
 
 from sevenfold.assess.intervals import independent_units
 from sevenfold.assess.ledger import Ledger, Schedule, compact
@@ -17,7 +15,7 @@ from sevenfold.auto.racing import contenders
 from sevenfold.auto.sample import Sample
 from sevenfold.auto.stopping import Stop
 from sevenfold.core.types import Array
-from sevenfold.core.workers import Crew, on_cluster, spreading
+from sevenfold.core.workers import Crew, spreading
 
 Progress = Callable[[int, int, str], None]
 Task = tuple[Family, int]
@@ -34,12 +32,6 @@ def _answer(sample: Sample, schedule: Schedule, task: Task) -> Array | str:
     except Exception as error:  # one family's trouble must not cost the others' work
         return _cause(error)
     return compact(outputs) if np.isfinite(outputs).all() else "its predictions are not finite"
-
-
-def _answer_elsewhere(sample: Sample, schedule: Schedule, task: Task) -> Array | str:
-    # The study's own filter does not reach another process.
-    with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
-        return _answer(sample, schedule, task)
 
 
 def _cause(error: Exception) -> str:
@@ -66,7 +58,7 @@ class Search:
         first_fold = self.schedule.split(self.schedule.runs[-1]).test
         racing = may_race and not self.schedule.nested and len(runs) > 1
         total = len(self.families) * len(runs)
-        answer = partial(_answer_elsewhere if on_cluster() else _answer, self.sample, self.schedule)
+        answer = partial(_answer, self.sample, self.schedule)
         with spreading(answer, threads_inside=self.threads_inside) as crew:
             if racing and len(first_fold) >= _FEWEST_ROWS_TO_RACE_ON:
                 self._run(crew, [runs.pop()], progress, 0, total)

@@ -1,11 +1,9 @@
 """The main job from a prepared table to a fitted ensemble and honest answers for its rows."""
 
-import warnings
 from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
-from sklearn.exceptions import ConvergenceWarning
 
 from sevenfold.assess.ledger import Ledger, Schedule
 from sevenfold.auto.checks.preparation import Prepared
@@ -80,12 +78,9 @@ def conduct(
         y = y if last_value is None else y - last_value.of(matrix)
     n_outputs = 1 if prepared.classes is None else len(prepared.classes)
     sample = Sample(matrix, prepared.layout.categorical, y, n_outputs)
-    with warnings.catch_warnings():
-        # A variant that stops short is judged by its answers, like any other.
-        warnings.simplefilter("ignore", ConvergenceWarning)
-        search = Search(families, sample, schedule, stop)
-        search.run(goal, progress, may_race)
-        ledger, winners, recipe, members = _choose_and_fit(search, goal)
+    search = Search(families, sample, schedule, stop)
+    search.run(goal, progress, may_race)
+    ledger, winners, recipe, members = _choose_and_fit(search, goal)
     judged, honest = _rehearse(ledger, y[schedule.rows], goal, rng)
     ensemble = Ensemble(members, recipe, goal, last_value)
     return Study(prepared, sample, search, ledger, winners, ensemble, judged, honest)
