@@ -85,3 +85,29 @@ def test_a_pipe_is_written_to_and_not_replaced(tmp_path):
         write(pipe)
     assert received.result() == "new"
     assert pipe.is_fifo()
+
+
+def test_old_and_new_never_stand_together(earlier, monkeypatch):
+    rename, seen = Path.replace, []
+
+    def rename_and_look(source, target):
+        rename(source, target)
+        seen.append({path.read_text() for path in earlier if path.exists()})
+
+    monkeypatch.setattr(Path, "replace", rename_and_look)
+    write(*earlier)
+    assert seen == [{"earlier"}, {"new"}, {"new"}]
+
+
+def test_a_file_that_is_locked_leaves_all_as_they_were(earlier, tmp_path, monkeypatch):
+    rename = Path.replace
+
+    def rename_unless_first(source, target):
+        if target.name == "first":
+            raise PermissionError
+        rename(source, target)
+
+    monkeypatch.setattr(Path, "replace", rename_unless_first)
+    with pytest.raises(PermissionError):
+        write(*earlier)
+    assert [path.read_text() for path in tmp_path.iterdir()] == ["earlier", "earlier"]

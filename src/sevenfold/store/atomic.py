@@ -48,6 +48,23 @@ def replacing(*paths: Path) -> Iterator[list[BinaryIO]]:
 
 
 def _rename(drafts: list[tuple[BinaryIO, Path, Path]]) -> None:
-    for _, draft, final in drafts:
-        if draft.exists():
+    """Put the drafts in place so that at no instant does an old file stand beside a new one."""
+    pending = [(draft, final) for _, draft, final in drafts if draft.exists()]
+    with ExitStack() as undo:
+        for draft, final in pending[1:]:
+            if final.exists():
+                earlier = draft.with_suffix(".old")
+                undo.callback(_put_back, earlier, final)
+                final.replace(earlier)
+        for draft, final in pending[:1]:
             draft.replace(final)
+        undo.pop_all()
+    for draft, final in pending[1:]:
+        draft.replace(final)
+    for _, draft, _ in drafts:
+        draft.with_suffix(".old").unlink(missing_ok=True)
+
+
+def _put_back(earlier: Path, final: Path) -> None:
+    if earlier.exists():
+        earlier.replace(final)

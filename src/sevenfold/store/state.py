@@ -8,6 +8,7 @@ import copy
 import dataclasses
 import inspect
 import math
+import os
 from functools import cache, cached_property
 from typing import Any
 
@@ -46,6 +47,8 @@ class Packer:
         if kind in _COLLECTIONS.values():
             items = value if kind is tuple else sorted(value, key=repr)
             return {kind.__name__: self.pack(list(items), where)}
+        if isinstance(value, os.PathLike):
+            return os.fspath(value)
         if kind is range:
             return {"range": [value.start, value.stop, value.step]}
         if kind is dict:
