@@ -82,7 +82,7 @@ def test_saved_forms_read_as_the_clean_file(form):
     assert [str(dtype) for dtype in table.dtypes] == ["float64", "int64", "category"]
 
 
-@pytest.mark.parametrize("form", sorted(set(FORMS) - {"totals without a label"}))
+@pytest.mark.parametrize("form", FORMS)
 @pytest.mark.parametrize("rows", [1, 100])
 def test_chunks_hold_the_same_rows(form, rows):
     data = FORMS[form] if isinstance(FORMS[form], bytes) else FORMS[form].encode()
@@ -346,3 +346,47 @@ def test_serial_numbers_under_the_name_of_a_date_are_dates(name):
     table = read(f"{name},update,sales_month\n45292,45292,45292\n45299,45299,45299\n")
     assert column_types(table) == ["date", "number", "number"]
     assert table[name][0] == pd.Timestamp("2024-01-01")
+
+
+@pytest.mark.parametrize(("separator", "end"), [(",", "\n"), (";", "\r\n"), (", ", "\r")])
+@pytest.mark.parametrize("row", ["007,1", "1,007"])
+def test_a_lone_code_is_found_anywhere_in_a_large_file(separator, end, row):
+    filler = "".join(f"{n},{n},{'x' * 500}\n" for n in range(5_000))
+    text = f"a,b,c\n{filler}{filler}{row},x\n{filler[:-1]}"
+    table = read(text.replace(",", separator).replace("\n", end))
+    assert list(map(str, table.iloc[10_000, :2])) == row.split(",")
+
+
+def test_numbers_among_lettered_codes_are_codes():
+    cells = [*map(str, range(100, 300)), "207a", "207b"] * 3
+    assert column_types(read("subject\n" + "\n".join(cells))) == ["category"]
+    assert column_types(read("pay\n" + "\n".join([*cells[:200], "10k", "12k"]))) == ["number"]
+
+
+@pytest.mark.parametrize(("off_by", "n_rows"), [(0, 500), (40, 501)])
+def test_chunks_lack_a_row_of_sums_as_the_table_does(off_by, n_rows):
+    values = np.random.default_rng(0).integers(1, 100, (500, 2))
+    lines = [f"{a};{b},5 €" for a, b in values]
+    sums = values.sum(axis=0)
+    text = "\n".join(["a;b", *lines, f"{sums[0] + off_by};{sums[1] + 250} €"])
+    chunks = list(read_chunks(io.StringIO(text), rows=90))
+    assert sum(map(len, chunks)) == len(read(text)) == n_rows
+    assert any("row 502" in note for note in chunks[-1].attrs["notes"]) == (n_rows == 500)
+
+
+def test_an_empty_column_does_not_make_a_row_one_of_sums():
+    assert len(read("x,y\n1,\n2,\n1,\n3,\n7,\n")) == 5
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        (CLEAN + BODY * 6_000 + "1,5,10,ill\n" + BODY * 100, "Row 36008 has more cells"),
+        (CLEAN + '1,"5,ill\n' + BODY, "Row 8 opens a quotation mark"),
+        (CLEAN + BODY * 6_000 + '1,"5,ill\n' + BODY * 20_000, "row 36008 .* never closed"),
+    ],
+    ids=["cells", "quotation", "quotation in a long file"],
+)
+def test_chunks_name_the_bad_row(text, message):
+    with pytest.raises(InputError, match=message):
+        list(read_chunks(io.StringIO(text)))

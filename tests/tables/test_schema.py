@@ -196,3 +196,38 @@ def test_output_keeps_formulas_as_text_and_negative_numbers_as_numbers():
     expected = ["'" + formula for formula in formulas] + harmless
     assert header == ["'=name", "n", "class"]
     assert rows == [[cell, "-2.5", cell] for cell in expected]
+
+
+def test_output_reads_back_as_the_cells_of_every_type():
+    frame = pd.DataFrame(
+        {
+            "text": pd.Series(['a,"b"', "c\rd", None], dtype=object),
+            "double": [0.1 + 0.2, -1e-7, np.nan],
+            "single": np.float32([0.1, 2, np.nan]),
+            "whole": pd.array([2**60 + 1, -2, None]),
+            "flag": [True, False, True],
+            "day": pd.to_datetime(["2024-01-31", None, "2024-02-01"]),
+        }
+    )
+    file = io.StringIO(newline="")
+    write_csv(frame, file, header=False)
+    assert list(csv.reader(io.StringIO(file.getvalue(), newline=""))) == [
+        ['a,"b"', "0.30000000000000004", "0.1", str(2**60 + 1), "True", "2024-01-31"],
+        ["c\rd", "-1e-07", "2.0", "-2", "False", ""],
+        ["", "", "", "", "True", "2024-02-01"],
+    ]
+
+
+@pytest.mark.parametrize("decimal", [".", ",", None])
+@pytest.mark.parametrize(
+    "cell",
+    ["", " ", "NA", "-7", " 8 ", "007", "1e3", "1_0", "0x1f", "inf", "True", "2.5", "2,5", "1\n2"],
+)
+def test_a_cell_among_many_reads_as_it_does_alone(decimal, cell):
+    schema = Schema.learn(as_frame({"x": [1.0, 2000.0]}))
+    rows = pd.DataFrame({"x": [cell] + ["12"] * 2_000 + [cell]}, dtype=object)
+    rows.attrs["decimal"] = decimal
+    many, marks = schema.matrix_and_unusual(rows)
+    alone, mark = schema.matrix_and_unusual(rows.iloc[:1])
+    np.testing.assert_array_equal(many[[0, -1]], alone[[0, 0]])
+    assert marks[0] == mark[0]

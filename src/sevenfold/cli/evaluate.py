@@ -61,7 +61,6 @@ def evaluate(
                 )
             )
         name = find_column(rows, target)
-        rows = scoring.without_sums(fitted, rows, name)
         X, y = rows.drop(columns=name), scoring.true_answers(fitted, rows, name)
         result = fitted.evaluate(X, y) if summary else scoring.evaluate_plain(fitted, X, y)
     notes = [*rows.attrs.get("notes", []), *result.notes]

@@ -42,8 +42,6 @@ class InputTable:
             if start == 0:
                 answers = answers.add_suffix(free_suffix(list(added), set(chunk.columns)))
             own = answers.iloc[start : start + len(chunk)]
-            if len(own) < len(chunk):  # a last row of sums gets no answer
-                own = own.astype(object)
             own = own.set_axis(chunk.index[: len(own)])
             text = io.StringIO(newline="")
             write_csv(pd.concat([chunk, own], axis=1), text, header=start == 0)

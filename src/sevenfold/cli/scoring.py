@@ -6,7 +6,6 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from sklearn.base import is_regressor
 
 from sevenfold.assess.estimate import Estimate
 from sevenfold.assess.intervals import interval
@@ -16,28 +15,11 @@ from sevenfold.auto.findings import Evaluation
 from sevenfold.cli.models import answer_columns
 from sevenfold.core.errors import InputError
 from sevenfold.core.wording import counted
-from sevenfold.tables import label_key, read_as, row_label
-from sevenfold.tables.body import ends_in_sums
+from sevenfold.tables import label_key, read_as
 from sevenfold.tables.cells import GAPS_AMONG_NUMBERS
 from sevenfold.tables.names import listed
 
-_COLUMNS_SUMMED = 5
 _DATE_CLASS = re.compile(r"\d{4}-\d\d-\d\d( [\d:.]+)?")
-
-
-def without_sums(model: Any, rows: pd.DataFrame, target: str) -> pd.DataFrame:
-    """The rows without a last one that adds up the others, which `fit` leaves out too."""
-    if not hasattr(model, "schema_") or len(rows) < 2:
-        return rows
-    names = [column.name for column in model.schema_.columns if column.type == "number"]
-    names = [target] * is_regressor(model) + names[:_COLUMNS_SUMMED]
-    numbers = {name: read_as(rows, name, "number", decimal=model.schema_.decimal) for name in names}
-    if not ends_in_sums(pd.DataFrame(numbers)):
-        return rows
-    note = f"Left out {row_label(rows, len(rows) - 1)}, which holds the sums of the rows above."
-    rows = rows.iloc[:-1]
-    rows.attrs["notes"] = [*rows.attrs.get("notes", []), note]
-    return rows
 
 
 def true_answers(model: Any, rows: pd.DataFrame, name: str) -> pd.Series:

@@ -8,7 +8,7 @@ import pandas as pd
 from sevenfold.core.errors import InputError
 from sevenfold.core.types import Array
 from sevenfold.tables.cells import Cells, quoted
-from sevenfold.tables.frames import column_types, dtype_kinds, number_block
+from sevenfold.tables.frames import dtype_kinds
 from sevenfold.tables.layout import Layout, describe, footer_kind, is_blank
 from sevenfold.tables.names import note_row_numbers, unique_names
 
@@ -139,18 +139,3 @@ def too_many_cells(row: int | str, names: int) -> InputError:
         f"Row {row} has more cells than the table's {names} columns; a value that holds the "
         "separator needs quotes around it"
     )
-
-
-def ends_in_sums(frame: pd.DataFrame) -> bool:
-    """Whether the last row of a typed frame adds up the others, whatever it is called."""
-    numbers = np.flatnonzero([type_ == "number" for type_ in column_types(frame)])[:20]
-    last = number_block(frame.iloc[-1:], numbers)[0]
-    sums = 0
-    for at, total in zip(numbers, last, strict=True):
-        if np.isnan(total):
-            continue
-        values = frame.iloc[:-1, at].to_numpy(dtype=np.float64)
-        if not np.isclose(np.nansum(values), total, rtol=1e-4, atol=0):
-            return False
-        sums += bool(total != 0 and np.count_nonzero(np.nan_to_num(values)) >= 4)
-    return sums >= 2 or (sums == 1 and bool(frame.iloc[-1].isna().any()))

@@ -2,34 +2,34 @@
 
 import codecs
 import csv
+import io
 import re
 import warnings
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from itertools import zip_longest
+from functools import cached_property
+from itertools import chain, islice, zip_longest
 from typing import IO, Any
 
 import numpy as np
 import pandas as pd
 
 from sevenfold.core.errors import InputError
-from sevenfold.core.types import Array
 from sevenfold.tables import limits
 from sevenfold.tables.body import too_many_cells
 from sevenfold.tables.cells import Cells, as_objects
 from sevenfold.tables.dates import read_dates
 from sevenfold.tables.layout import find_layout, is_blank, is_remark
-from sevenfold.tables.numbers import read_numbers
+from sevenfold.tables.numbers import PLAIN_GAPS, read_numbers
 from sevenfold.tables.readings import agreed
+from sevenfold.tables.scanning import scan
 from sevenfold.tables.separators import SPACES, check_width, find_separator, split_lines
 from sevenfold.tables.sources import BLOCK_BYTES, size_of, wrong_encoding
 
 _LINES_SAMPLED = 12
 _HEAD_BYTES = 2**15
-_BYTES_SEARCHED = 2**22
 _CELLS_AS_EVIDENCE = 5_000
-_GAPS = ("", "NA", "NaN", "nan", "?", "N/A", "n/a", "null", "NULL", "None", "#N/A", "-", ".")
-_GAP = "|".join(map(re.escape, _GAPS))
+_GAP = "|".join(map(re.escape, PLAIN_GAPS))
 # Columns that pandas reads as `read_numbers` would: no codes such as 007, no grouped digits.
 _PLAIN = {
     mark: re.compile(rf"(?:(?:[-+]?{number}(?:[eE][-+]?\d+)? *|{_GAP})\n)*+", re.ASCII)
@@ -40,11 +40,6 @@ _PLAIN = {
     )
 }
 _NUMBER_LIKE = re.compile(r"^ *[-+]?[\d.,]+(?:[eE][-+]?\d+)? *$", re.MULTILINE)
-_LINE = re.compile(rb"[^\r\n]*")
-
-
-def _last_break(block: bytes, end: int | None = None) -> int:
-    return max(block.rfind(b"\n", 0, end), block.rfind(b"\r", 0, end))
 
 
 def _first_lines(file: IO[bytes], size: int) -> list[bytes]:
@@ -62,6 +57,14 @@ def _first_lines(file: IO[bytes], size: int) -> list[bytes]:
         check_width(lines[-1].decode(errors="replace"))
         raise limits.long_line()
     return lines[:-1]
+
+
+def _are_plain(column: Sequence[str], mark: str | None) -> bool:
+    return any(column) and _PLAIN[mark].fullmatch("\n".join(column) + "\n") is not None
+
+
+def _open_quotation(row: int) -> InputError:
+    return InputError(f"Row {row} opens a quotation mark that is never closed")
 
 
 class DelimitedFile:
@@ -130,52 +133,17 @@ class DelimitedFile:
                 )
                 return
 
-    def _stretches(self) -> Iterator[tuple[bytes, float]]:
-        """The start of each block with a line end, and the multiple of it that the block is."""
-        searched = min(BLOCK_BYTES, max(2**12, BLOCK_BYTES * _BYTES_SEARCHED // self.size))
-        last_break = self.offset
-        for start in range(self.offset, self.size, BLOCK_BYTES):
-            self.file.seek(start)
-            stretch = self.file.read(searched)
-            if _last_break(stretch) < 0:
-                stretch += self.file.read(BLOCK_BYTES - searched)
-            if _last_break(stretch) >= 0:
-                last_break = start
-                yield stretch, min(BLOCK_BYTES, self.size - start) / len(stretch)
-            elif start - last_break > limits.MAX_LINE_BYTES:
-                raise limits.long_line()
-
     def _scan(self) -> list[list[str]]:
         """Check the limits along the whole file, and collect rows with codes such as 007."""
-        found: dict[int, bytes] = {}
-        lines = 0.0
-        for stretch, multiple in self._stretches():
-            codes = np.frombuffer(stretch, dtype=np.uint8)
-            lines += multiple * np.count_nonzero(codes == stretch[_last_break(stretch)])
-            if self.is_sampled_whole or len(found) * self.width > _CELLS_AS_EVIDENCE:
-                continue
-            for column, start in self._padded_cells(codes).items():
-                if column not in found and (line := _LINE.match(stretch, start)):
-                    found[column] = line[0]
-        limits.check_cells(int(lines * self.width), self.size)
-        rows = self._split_loosely(list(dict.fromkeys(found.values())))
+        self.file.seek(self.offset)
+        may_hide_codes = not self.is_sampled_whole and any(
+            _are_plain(column, None) for column in self._sample_columns()
+        )
+        most = 1 + _CELLS_AS_EVIDENCE // self.width if may_hide_codes else 0
+        found = scan(self.file, self.separator, most)
+        limits.check_cells(found.n_lines * self.width, self.size)
+        rows = self._split_loosely(found.with_codes)
         return [row for row in rows if len(row) >= len(self.layout.columns)]
-
-    def _padded_cells(self, codes: Array) -> dict[int, int]:
-        """For each column with a leading zero, where the first whole line that has it starts."""
-        separators = codes == ord(self.separator)
-        opens_cell = (codes[:-2] <= ord('"')) | separators[:-2]
-        padded = opens_cell & (codes[1:-1] == ord("0")) & (codes[2:] - ord("0") < 10)
-        if not padded.any():
-            return {}
-        cells = np.flatnonzero(padded) + 1
-        starts = np.flatnonzero((codes == ord("\n")) | (codes == ord("\r"))) + 1
-        cells = cells[(cells >= starts[0]) & (cells < starts[-1])]
-        starts = starts[np.searchsorted(starts, cells, side="right") - 1]
-        marks = np.flatnonzero(separators)
-        columns = np.searchsorted(marks, cells) - np.searchsorted(marks, starts)
-        columns, first = np.unique(columns, return_index=True)
-        return dict(zip(columns.tolist(), starts[first].tolist(), strict=True))
 
     def _sample_columns(self) -> list[tuple[str, ...]]:
         columns = list(zip_longest(*self.sample, fillvalue=""))
@@ -189,15 +157,38 @@ class DelimitedFile:
         cells = Cells(as_objects([cell for column in chosen for cell in column[::step]]))
         return {"decimal": read_numbers(cells).evidence(), "dates": read_dates(cells).evidence()}
 
+    @cached_property
+    def _text(self) -> IO[str]:
+        return io.TextIOWrapper(self.file, "utf-8", newline="")
+
     def as_typed(self, rows: int) -> Iterator[pd.DataFrame]:
-        """Pieces whose cells are all text."""
-        first = self.layout.start + 1
-        with (
-            self._explained(first),
-            self._read(dtype=object, na_filter=False, chunksize=rows) as pieces,
-        ):
-            for piece in pieces:
-                yield piece.set_axis(piece.index + first)
+        """Pieces whose cells are all text, in one block; pandas would make one for each column."""
+        self._text.seek(self.offset)
+        # The added line is an empty row, unless it lands in an open quotation.
+        reader = split_lines(chain(self._text, ["\n"]), self.separator, self.spaced)
+        first, is_closed = self.layout.start + 1, True
+        while piece := self._next_rows(reader, rows, first):
+            is_closed = not piece[-1]
+            for at, row in enumerate(piece):
+                if len(row) != self.width:
+                    if not all(map(is_blank, row[self.width :])):
+                        raise too_many_cells(first + at, len(self.layout.columns))
+                    piece[at] = row[: self.width] + [""] * (self.width - len(row))
+            numbers = range(first, first := first + len(piece))
+            yield pd.DataFrame(np.array(piece, object), numbers, dtype=object, copy=False)
+        if not is_closed:
+            raise _open_quotation(first - 1)
+
+    def _next_rows(self, reader: Iterator[list[str]], count: int, first: int) -> list[list[str]]:
+        rows: list[list[str]] = []
+        try:
+            rows.extend(islice(reader, count))
+        except UnicodeDecodeError:
+            raise wrong_encoding("utf-8") from None
+        except csv.Error:
+            too_long = limits.long_cell(f"row {first + len(rows)}")
+            raise InputError(f"{too_long}, or opens a quotation that is never closed") from None
+        return rows
 
     def with_numbers(self, decimal: str | None, evidence: set[str]) -> pd.DataFrame:
         """All rows, with the columns of plain numbers parsed and the others left as text."""
@@ -208,10 +199,9 @@ class DelimitedFile:
             mark = None
         gaps, dtypes = {}, {}
         for at, column in enumerate(self._sample_columns()):
-            joined = "\n".join(column) + "\n"
-            if any(column) and _PLAIN[mark].fullmatch(joined):
-                gaps[at] = _GAPS
-            elif self.is_sampled_whole or _NUMBER_LIKE.search(joined) or not any(column):
+            if _are_plain(column, mark):
+                gaps[at] = PLAIN_GAPS
+            elif self.is_sampled_whole or _NUMBER_LIKE.search("\n".join(column)) or not any(column):
                 # pandas finds plain words by itself, and more quickly than when it is told.
                 few = len(set(column)) <= len(column) / 10 and not self.is_sampled_whole
                 dtypes[at] = "category" if few else object
@@ -219,7 +209,7 @@ class DelimitedFile:
         with self._explained(first), warnings.catch_warnings():
             # A late word in a column of numbers gives a mixed column, which is read like any other.
             warnings.simplefilter("ignore", pd.errors.DtypeWarning)
-            na_values = _GAPS if len(gaps) == self.width else gaps
+            na_values = PLAIN_GAPS if len(gaps) == self.width else gaps
             frame = self._read(dtype=dtypes or None, na_values=na_values, decimal=mark or ".")
         if self.width > 100 and frame.size < 2_000_000:
             frame = frame.copy()  # joins the columns in blocks, which speeds up all later steps
@@ -255,6 +245,5 @@ class DelimitedFile:
                     first_row + int(long[1]) - 1, len(self.layout.columns)
                 ) from None
             if quote := re.search(r"inside string starting at row (\d+)", str(error)):
-                row = first_row + int(quote[1])
-                raise InputError(f"Row {row} opens a quotation mark that is never closed") from None
+                raise _open_quotation(first_row + int(quote[1])) from None
             raise InputError(f"The file is not a readable table: {str(error).strip()}") from None

@@ -1,5 +1,6 @@
 """Deciding the type of each column, once, when a model is fitted."""
 
+import re
 from collections import defaultdict
 from collections.abc import Iterable
 from typing import Any
@@ -30,6 +31,7 @@ from sevenfold.tables.readings import Readings, agreed
 _PROBED_VALUES = 500
 _NOTES_OF_A_KIND = 10
 _MANY_VALUES = 10
+_LETTERED = re.compile(r"\d+-?[ab]")
 _NUMBER_KINDS = ("floating", "integer", "mixed-integer-float", "decimal", "empty")
 
 
@@ -88,6 +90,12 @@ def _main_unit(numbers: NumberReadings, cells: Cells) -> str:
     return str(units[np.bincount(codes, weights=cells.counts[with_unit]).argmax()])
 
 
+def _has_letters(cells: Cells, readable: Array) -> bool:
+    """Whether several rows are like 207a and 207b, which makes the numbers beside them codes."""
+    lettered = [at for at in np.flatnonzero(~readable) if _LETTERED.fullmatch(cells.folded[at])]
+    return bool(cells.counts[lettered].sum() > 1)
+
+
 def _as_numbers(cells: Cells) -> NumberReadings | None:
     numbers = read_numbers(cells)
     values, unit = numbers.under(None), _main_unit(numbers, cells)
@@ -101,7 +109,7 @@ def _as_numbers(cells: Cells) -> NumberReadings | None:
     readable = numbers.readable
     whole = (values[readable] == np.round(values[readable])).all()
     long_codes = numbers.too_long.sum() > readable.sum() / 2
-    if whole and (numbers.zero_padded.any() or long_codes):
+    if whole and (numbers.zero_padded.any() or long_codes or _has_letters(cells, readable)):
         return None
     return numbers if _mostly(readable, values, cells) else None
 

@@ -1,6 +1,7 @@
 """Long columns of ids, prose or time stamps, which pandas can type without listing each value."""
 
 import math
+from contextlib import suppress
 from typing import Any
 
 import numpy as np
@@ -28,6 +29,15 @@ def _repeats_per_row(column: pd.Series) -> tuple[float, Cells]:
     )
 
 
+def _iso_dates(column: pd.Series) -> Any:
+    if column.dtype.storage == "pyarrow":
+        with suppress(ValueError):  # Arrow is ten times as fast, but takes no zones or empty cells
+            return column.astype("timestamp[us][pyarrow]").to_numpy(dtype="M8[us]")
+    moments = pd.to_datetime(column, format="ISO8601", errors="coerce", utc=True, cache=False)
+    unread = Cells(column[moments.isna()])
+    return None if unread.filled.any() else moments.to_numpy(dtype="M8[us]")
+
+
 def type_long_column(column: pd.Series) -> Any:
     """The column as dates or free text if it plainly is one of them; otherwise None."""
     if len(column) < LONG or not isinstance(column.dtype, pd.StringDtype):
@@ -39,9 +49,7 @@ def type_long_column(column: pd.Series) -> Any:
         return None
     dates = read_dates(sample).readable
     if dates.mean() > 0.9 and all(text[4:5] == "-" for text in np.compress(dates, sample.texts)):
-        moments = pd.to_datetime(column, format="ISO8601", errors="coerce", utc=True, cache=False)
-        unread = Cells(column[moments.isna()])
-        return None if unread.filled.any() else moments.to_numpy(dtype="M8[us]")
+        return _iso_dates(column)
     if repeats > 0.1 or (dates | read_numbers(sample).readable).mean() > 0.25:
         return None
     if column.str.len().max() > limits.MAX_CELL_CHARACTERS:

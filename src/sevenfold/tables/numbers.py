@@ -1,11 +1,14 @@
 """Numbers as people write them: 1,234.5 and 1.234,5, (12), 5 %, $3, 7 kg and 13:45."""
 
+import csv
+import io
 import re
 from dataclasses import dataclass
 from functools import lru_cache
 from typing import NamedTuple
 
 import numpy as np
+import pandas as pd
 
 from sevenfold.core.types import Array
 from sevenfold.tables.cells import Cells, as_objects, by_shape, characters
@@ -34,6 +37,8 @@ _DIGITS_WITH = {
 }
 _LONGEST_NUMBER = 400
 _EXACT_DIGITS = 15
+#: The commonest gaps among numbers, which pandas' parser is told of.
+PLAIN_GAPS = ("", "NA", "NaN", "nan", "?", "N/A", "n/a", "null", "NULL", "None", "#N/A", "-", ".")
 
 
 class _Form(NamedTuple):
@@ -163,6 +168,31 @@ def read_numbers(cells: Cells) -> NumberReadings:
     readings = NumberReadings(values[0], values[1], units, zero_padded, too_long, commas)
     readings.grouped_by = _mark_from_style(readings, ends_in_zero, hundreds)
     return readings
+
+
+def read_plain_numbers(cells: Array, decimal: str | None) -> Array | None:
+    """Many texts at the speed of pandas' parser; None unless all are plain numbers or gaps.
+
+    Where the `decimal` mark is not known, only whole numbers are plain.
+    """
+    try:
+        text = "\n".join([*cells.tolist(), ""]).encode("ascii")
+        if any(sign in text for sign in b"\0\r|"):
+            return None
+        column = pd.read_csv(
+            io.BytesIO(text),
+            sep="|",
+            names=[0],
+            dtype=np.float64,
+            decimal=decimal or "\r",
+            quoting=csv.QUOTE_NONE,
+            na_values=PLAIN_GAPS,
+            keep_default_na=False,
+            skip_blank_lines=False,
+        )[0]
+    except (TypeError, ValueError):
+        return None
+    return column.to_numpy() if len(column) == len(cells) else None
 
 
 def _mark_from_style(readings: NumberReadings, ends_in_zero: Array, hundreds: Array) -> str | None:

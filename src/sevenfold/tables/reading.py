@@ -8,19 +8,19 @@ import pandas as pd
 
 from sevenfold.core.errors import InputError
 from sevenfold.core.validation import check_choice, check_number
-from sevenfold.tables.body import Body, ends_in_sums
+from sevenfold.tables.body import Body
 from sevenfold.tables.cells import quoted
 from sevenfold.tables.delimited import DelimitedFile
 from sevenfold.tables.inference import infer_types
-from sevenfold.tables.names import row_label
 from sevenfold.tables.parquet import parquet_frames
 from sevenfold.tables.plain import refine_numbers
 from sevenfold.tables.readings import agreed
 from sevenfold.tables.sources import as_utf8, file_format, open_source, unpack
+from sevenfold.tables.sums import ends_in_sums, sums_note, without_sums
 from sevenfold.tables.workbooks import Workbook
 
 _SEPARATOR_NAMES = {"tab": "\t", "\\t": "\t", "space": " ", "comma": ",", "semicolon": ";"}
-_CELLS_PER_CHUNK = 2_000_000
+_CELLS_PER_CHUNK = 1_000_000
 
 
 def _chosen(decimal: str | None, dates: str | None) -> dict[str, str]:
@@ -124,8 +124,7 @@ def read_table(
     if not isinstance(reader, DelimitedFile | Workbook):
         return table
     if ends_in_sums(table):
-        where = row_label(cells, len(cells) - 1)
-        cells.attrs["notes"].append(f"Left out {where}, which holds the sums of the rows above.")
+        cells.attrs["notes"].append(sums_note(cells))
         table = infer_types(cells.iloc[:-1], evidence, doubt_points)
     return refine_numbers(table)
 
@@ -153,11 +152,15 @@ def read_chunks(
         if isinstance(reader, DelimitedFile):
             shown = {option: agreed(found) for option, found in reader.conventions().items()}
             chosen = {option: choice for option, choice in shown.items() if choice} | chosen
+
+        def with_conventions(chunk: pd.DataFrame) -> pd.DataFrame:
+            chunk.attrs |= chosen
+            return chunk
+
         if isinstance(reader, DelimitedFile | Workbook):
             rows = min(rows, 1 + _CELLS_PER_CHUNK // reader.layout.width)
-            chunks = Body(reader.layout).frames(reader.as_typed(rows))
+            yield from without_sums(
+                lambda: map(with_conventions, Body(reader.layout).frames(reader.as_typed(rows)))
+            )
         else:
-            chunks = parquet_frames(reader, rows)
-        for chunk in chunks:
-            chunk.attrs |= chosen
-            yield chunk
+            yield from map(with_conventions, parquet_frames(reader, rows))

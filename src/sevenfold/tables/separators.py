@@ -17,13 +17,13 @@ _LINES_JUDGED = 60
 _CHARACTERS_JUDGED = 50_000
 
 
-def split_lines(lines: Iterable[str], separator: str) -> Any:
+def split_lines(lines: Iterable[str], separator: str, spaced: bool = True) -> Any:
     """A `csv` reader that splits as pandas will."""
     # The limit belongs to the process, so it is only ever raised.
     csv.field_size_limit(max(csv.field_size_limit(), limits.MAX_CELL_CHARACTERS))
     if separator == SPACES:
         lines = (line.replace("\t", " ").strip() + "\n" for line in lines)
-    return csv.reader(lines, delimiter=separator, skipinitialspace=True)
+    return csv.reader(lines, delimiter=separator, skipinitialspace=spaced or separator == SPACES)
 
 
 def check_width(line: str) -> None:

@@ -30,6 +30,7 @@ _UNPACKERS: dict[bytes, Any] = {
 }
 _WORKBOOK_PARTS = {"xl/workbook.xml", "xl/workbook.bin", "content.xml"}
 _IN_MEMORY_BYTES = 8 * 2**20
+_DETECTED_BYTES = 4 * 2**20
 
 
 def blocks(file: IO[Any]) -> Iterator[Any]:
@@ -117,22 +118,6 @@ def file_format(file: IO[bytes]) -> str:
     return "parquet" if _starts_with(file, b"PAR1\x15") else "text"
 
 
-def _detect_encoding(file: IO[bytes]) -> str:
-    # chardet looks at one stretch only, so it gets the first that is more than ASCII.
-    file.seek(0)
-    start = next((n for n, block in enumerate(blocks(file)) if not block.isascii()), 0)
-    file.seek(start * BLOCK_BYTES)
-    sample = file.read(2 * BLOCK_BYTES)
-    # A few accents among numbers fit DOS and mainframe code pages too well to let those compete.
-    era = chardet.EncodingEra.MODERN_WEB
-    encoding = chardet.detect(sample, encoding_era=era, max_bytes=2 * BLOCK_BYTES)["encoding"]
-    if encoding is None:
-        raise InputError(
-            "The file is not text, a workbook or Parquet; if it is text, name its --encoding"
-        )
-    return encoding
-
-
 def wrong_encoding(encoding: str) -> InputError:
     """The error for bytes that are not text in `encoding`."""
     return InputError(
@@ -142,7 +127,15 @@ def wrong_encoding(encoding: str) -> InputError:
 
 def as_utf8(file: IO[bytes], encoding: str | None, stack: ExitStack) -> tuple[IO[bytes], str]:
     """A text file in UTF-8, and the encoding that it came in."""
-    encoding = encoding or _detect_encoding(file)
+    file.seek(0)
+    if not encoding:
+        # A few accents among numbers fit DOS and mainframe code pages too well to allow those.
+        era, head = chardet.EncodingEra.MODERN_WEB, file.read(_DETECTED_BYTES + 1)
+        encoding = chardet.detect(head, encoding_era=era, max_bytes=_DETECTED_BYTES)["encoding"]
+    if encoding is None:
+        raise InputError(
+            "The file is not text, a workbook or Parquet; if it is text, name its --encoding"
+        )
     try:
         io.TextIOWrapper(io.BytesIO(), encoding)
     except LookupError:

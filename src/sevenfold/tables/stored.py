@@ -18,10 +18,11 @@ from sevenfold.tables.dates import (
 from sevenfold.tables.frames import untyped_frame, with_plain_times
 from sevenfold.tables.inference import ambiguity
 from sevenfold.tables.names import find_column
-from sevenfold.tables.numbers import NumberReadings, read_numbers
+from sevenfold.tables.numbers import NumberReadings, read_numbers, read_plain_numbers
 from sevenfold.tables.readings import Readings, agreed
 
 _TRUTH = {"true": 1.0, "false": 0.0}
+_MANY_CELLS = 1_000
 
 
 def _numbers(cells: Cells, unit: str) -> NumberReadings:
@@ -62,6 +63,10 @@ class StoredReader:
     def pooled(self, positions: Array) -> tuple[Array, Array]:
         """Many number columns read as one: the values, and which columns need no second look."""
         block = self.frame.take(positions, axis=1).to_numpy(dtype=object)
+        if block.size >= _MANY_CELLS:
+            plain = read_plain_numbers(block.ravel(), self.frame.attrs.get("decimal"))
+            if plain is not None:
+                return plain.reshape(block.shape), np.ones(len(positions), dtype=bool)
         cells = Cells(block.ravel(order="F"))
         numbers = read_numbers(cells)
         self.evidence["decimal"] |= numbers.evidence()
