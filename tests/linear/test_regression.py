@@ -9,6 +9,7 @@ from sklearn.model_selection import LeaveOneOut, cross_val_predict
 from sklearn.preprocessing import PolynomialFeatures
 
 from sevenfold import LinearRegression, Ridge
+from sevenfold.core.chance import shuffle
 from sevenfold.core.errors import InputError
 from sevenfold.optim import RULES
 from tests.support import assert_path_contract, curve
@@ -135,9 +136,10 @@ def test_stochastic_steps_equal_the_formula(batch_size):
     X, y = curve()
     settings = {"learning_rate": 0.01, "batch_size": batch_size, "max_iter": 2, "tol": None}
     model = Ridge(3, solver="sgd", random_state=5, **settings).fit(X, y)
-    rng, inputs, w = np.random.default_rng(5), np.column_stack([X, np.ones(120)]), np.zeros(5)
-    for _ in range(2):
-        for rows in np.split(rng.permutation(120), range(batch_size, 120, batch_size)):
+    inputs, w, order = np.column_stack([X, np.ones(120)]), np.zeros(5), np.arange(120)
+    for seed in np.random.default_rng(5).integers(2**62) + np.arange(2):
+        shuffle(order, seed)
+        for rows in np.split(order, range(batch_size, 120, batch_size)):
             slope = (inputs[rows] @ w - y[rows]) @ inputs[rows] / len(rows)
             w -= 0.01 * (slope + 3 / 120 * np.append(w[:-1], 0))
     assert_allclose([*model.coef_, model.intercept_], w)

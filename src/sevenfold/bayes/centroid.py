@@ -13,7 +13,7 @@ from sevenfold.core.moments import NEGLIGIBLE, ClassMoments
 from sevenfold.core.state import require_array
 from sevenfold.core.types import Array, Grid
 from sevenfold.core.validation import check_choice, check_number
-from sevenfold.linear.base import checked_scores, linear_scores, winning_classes
+from sevenfold.linear.prediction import checked_scores, linear_scores, winning_classes
 
 
 class NearestCentroid(MomentClassifier):
@@ -76,7 +76,7 @@ class NearestCentroid(MomentClassifier):
     def predict(self, X: Any) -> Array:
         """The class of each row's nearest centre, allowing for the priors."""
         if self.metric == "euclidean":
-            return winning_classes(self, X, self.n_jobs)
+            return winning_classes(self, X)
         return super().predict(X)
 
     def check_state(self) -> None:

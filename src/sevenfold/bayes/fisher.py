@@ -21,7 +21,8 @@ from sevenfold.core.moments import NEGLIGIBLE, ClassMoments, as_matrix, principa
 from sevenfold.core.state import require_array
 from sevenfold.core.types import Array, Grid
 from sevenfold.core.validation import check_choice, check_number, predict_features
-from sevenfold.linear.base import checked_scores, linear_scores, output_classes, winning_classes
+from sevenfold.linear.base import output_classes
+from sevenfold.linear.prediction import checked_scores, linear_scores, winning_classes
 
 # A row that leaves less than this share of the covariance's determinant takes an axis with it.
 _LOST_AXIS = 1e-6
@@ -133,7 +134,7 @@ class LinearDiscriminantAnalysis(
 
     def predict(self, X: Any) -> Array:
         """The most probable class of each row."""
-        return winning_classes(self, X, self.n_jobs)
+        return winning_classes(self, X)
 
     def transform(self, X: Any) -> Array:
         """Coordinates along the directions that best separate the classes."""

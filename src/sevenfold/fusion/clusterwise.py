@@ -1,14 +1,13 @@
 """Regression on a mix of populations: a model for each, weighed by where the row lies."""
 
-import warnings
 from typing import Any, Self
 
 import numpy as np
 from sklearn.base import BaseEstimator, RegressorMixin, clone
-from sklearn.exceptions import ConvergenceWarning
 
 from sevenfold.cluster import GaussianMixture
 from sevenfold.cluster.em import Components
+from sevenfold.core.convergence import unconverged_allowed
 from sevenfold.core.distances import squared_distances
 from sevenfold.core.errors import InputError
 from sevenfold.core.gaussians import density_blocks
@@ -160,7 +159,7 @@ class ClusterwiseRegressor(RegressorMixin, BaseEstimator):
                 ).fit(sample)
                 for start in (_STARTS if count > 1 else _STARTS[:1])
             )
-            with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
+            with unconverged_allowed():
                 return max(mixtures, key=lambda mixture: mixture.lower_bound_)
 
         if self.n_clusters != "auto":

@@ -59,7 +59,7 @@ class Condensed:
         # A row of zeros lets a full triangle count as long, whose solution ignores the units.
         rows = np.vstack((self._rows(), np.zeros(len(self.anchor))))
         X, Y = (np.ascontiguousarray(part) for part in np.hsplit(rows, [self.n_terms]))
-        return LeastSquares(X, Y, np.ones(len(rows)), intercept=False)
+        return LeastSquares(X, Y, None, intercept=False)
 
     def intercept(self, coef: Array) -> Array:
         """The best intercepts to go with `coef`."""

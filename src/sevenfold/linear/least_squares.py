@@ -7,12 +7,12 @@ import numpy as np
 from scipy.linalg import solve_triangular
 
 from sevenfold.core.types import Array
+from sevenfold.core.validation import kernel_ready
 from sevenfold.linear.products import (
     check_squarable,
     cholesky,
     cross_products,
     row_products,
-    shifted,
     solve_factored,
 )
 
@@ -27,17 +27,19 @@ class LeastSquares:
 
     Y has a column a target, and every `coef` a row a target. The products of the columns, or of
     the rows if those are fewer, are formed once. They square the condition number, so an
-    ill-conditioned problem is solved from the singular values of the rows instead.
+    ill-conditioned problem is solved from the singular values of the rows instead. X may have any
+    numeric type and order, and is refused if it is not finite. No `weights` means ones.
     """
 
     def __init__(
-        self, X: Array, Y: Array, weights: Array, intercept: bool, n_jobs: int | None = 1
+        self, X: Array, Y: Array, weights: Array | None, intercept: bool, n_jobs: int | None = 1
     ) -> None:
-        self.X, self.Y, self.weights, self.has_intercept = X, Y, weights, intercept
         self.is_wide, self.n_jobs = X.shape[1] >= len(X), n_jobs
-        self.total_weight = float(weights.sum())
+        self.X = kernel_ready(X) if self.is_wide else X
+        self.Y, self.weights, self.has_intercept = Y, weights, intercept
+        self.total_weight = float(len(X) if weights is None else weights.sum())
         # Measuring from a row keeps huge offsets out of the sums and constant columns at zero.
-        anchor = weights.argmax()
+        anchor = 0 if weights is None else weights.argmax()
         with np.errstate(over="ignore", invalid="ignore"):
             self._anchors = np.concatenate((X[anchor], Y[anchor])) * bool(intercept)
             if self.is_wide:
@@ -49,7 +51,7 @@ class LeastSquares:
     def _take_column_products(self) -> None:
         n_features, means = self.X.shape[1], self._anchors
         products = cross_products(self.X, means, self.weights, self.Y, self.n_jobs)
-        check_squarable(products.diagonal())
+        check_squarable(products.diagonal(), self.X)
         if self.has_intercept:
             shift = products[-1] / self.total_weight
             products -= shift[:, None] * products[-1]
@@ -62,9 +64,9 @@ class LeastSquares:
         self.column_squares = self.products.diagonal()
 
     def _take_means(self) -> None:
-        n_features, shares = self.X.shape[1], self.weights / self.total_weight
+        n_features, shares = self.X.shape[1], self._roots**2 / self.total_weight
         means = np.concatenate((shares @ self.X, shares @ self.Y)) * bool(self.has_intercept)
-        check_squarable(means)
+        check_squarable(means, self.X)
         is_constant = np.abs(means - self._anchors) <= _ROUNDING * np.abs(means)
         means[is_constant] = self._anchors[is_constant]
         self.x_mean, self.y_mean = means[:n_features], means[n_features:]
@@ -73,9 +75,13 @@ class LeastSquares:
 
     def _centred(self, values: Array, mean: Array) -> Array:
         deviations = values - mean
-        if (self.weights != 1).any():
-            deviations *= np.sqrt(self.weights)[:, None]
+        if self.weights is not None:
+            deviations *= self._roots[:, None]
         return deviations
+
+    @cached_property
+    def _roots(self) -> Array:
+        return np.ones(len(self.X)) if self.weights is None else np.sqrt(self.weights)
 
     @cached_property
     def rows(self) -> Array:
@@ -99,16 +105,18 @@ class LeastSquares:
         # Centring the products saves a copy of X, but costs digits if X lies far from zero.
         with np.errstate(over="ignore", invalid="ignore"):
             products = row_products(self.X, self.n_jobs)
-            raw_squares = products.trace()
+            raw_squares, roots = products.trace(), self._roots
             if self.has_intercept:
-                towards_mean = products @ self.weights / self.total_weight
-                towards_mean -= towards_mean @ self.weights / self.total_weight / 2
-                products -= towards_mean + towards_mean[:, None]
+                shares = roots**2 / self.total_weight
+                towards_mean = products @ shares
+                towards_mean -= towards_mean @ shares / 2
+                products -= towards_mean
+                products -= towards_mean[:, None]
             self._is_far = not raw_squares <= _FAR * products.trace() < np.inf
-            roots = np.sqrt(self.weights)
-            products = (
-                self.rows @ self.rows.T if self._is_far else products * roots * roots[:, None]
-            )
+            if self._is_far:
+                products = row_products(self.rows, self.n_jobs)
+            elif self.weights is not None:
+                products *= roots * roots[:, None]
             check_squarable(products.diagonal())
         self._filler = float(products.trace()) / len(products) or 1.0
         if self.has_intercept:
@@ -120,7 +128,7 @@ class LeastSquares:
         """`amounts @ rows` for a wide problem whose `products` have been formed."""
         if self._is_far:
             return amounts @ self.rows
-        amounts = amounts * np.sqrt(self.weights)
+        amounts = amounts * self._roots
         return amounts @ self.X - amounts.sum(axis=1, keepdims=True) * self.x_mean
 
     def intercept(self, coef: Array) -> Array:
@@ -155,7 +163,7 @@ class LeastSquares:
         return np.array([nnls(rows, target)[0] for target in targets.T])
 
     def left_out(self, alpha: float) -> Array:
-        """Each row's prediction by the fit to all other rows. The weights must all be 1."""
+        """Each row's prediction by the fit to all other rows. There must be no weights."""
         n_rows, factor = len(self.X), self._factor(alpha)
         if factor is not None and self.is_wide:
             inverse = solve_factored(factor, np.eye(n_rows))
@@ -173,7 +181,7 @@ class LeastSquares:
         predictions = self.Y - residuals / np.where(alone, 1.0, freedom)[:, None]
         for row in np.flatnonzero(alone):
             X, Y = np.delete(self.X, row, axis=0), np.delete(self.Y, row, axis=0)
-            others = LeastSquares(X, Y, self.weights[1:], self.has_intercept)
+            others = LeastSquares(X, Y, None, self.has_intercept)
             predictions[row] = others.solve(alpha) @ (self.X[row] - others.x_mean) + others.y_mean
         return predictions
 
@@ -182,7 +190,7 @@ class LeastSquares:
 
     def _factor(self, alpha: float) -> Array | None:
         # A constant column has an empty equation; any diagonal gives it the coefficient 0.
-        return cholesky(shifted(self.products, alpha + (self.products.diagonal() == 0)))
+        return cholesky(self.products, alpha + (self.products.diagonal() == 0))
 
     def _with_ridge_rows(self, alpha: float) -> tuple[Array, Array]:
         if alpha == 0:

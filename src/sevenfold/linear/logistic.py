@@ -1,6 +1,5 @@
 """Logistic regression: softmax or one class against the rest; ridge, lasso or no penalty."""
 
-import math
 from collections.abc import Sequence
 from typing import Any, Literal, Self
 
@@ -10,18 +9,19 @@ from scipy.linalg import solve_triangular
 from sevenfold.core.errors import InputError
 from sevenfold.core.losses import class_probabilities, softplus
 from sevenfold.core.paths import PathEstimator, refit_path
+from sevenfold.core.threads import thread_budget
 from sevenfold.core.types import Array, Grid, Seed
-from sevenfold.core.validation import check_choice, check_number, predict_features
+from sevenfold.core.validation import check_choice, check_number, kernel_ready, predict_features
 from sevenfold.linear.base import (
     LinearClassifier,
-    linear_scores,
     solver_tolerance,
     stacked,
     warn_unconverged,
 )
 from sevenfold.linear.least_squares import LeastSquares
+from sevenfold.linear.log_loss import LogLoss
 from sevenfold.linear.newton import NewtonSolver, Solution
-from sevenfold.linear.objectives import LogLoss
+from sevenfold.linear.prediction import from_scores, softmax_in_place
 from sevenfold.linear.products import cholesky
 from sevenfold.linear.sparse import solve_sparse
 from sevenfold.linear.training import DESCENT_SOLVERS, Descent, total_curve
@@ -29,6 +29,9 @@ from sevenfold.linear.training import DESCENT_SOLVERS, Descent, total_curve
 # scikit-learn's names are accepted, since all of its solvers aim at the same solution.
 _NEWTON = ("auto", "lbfgs", "liblinear", "newton-cg", "newton-cholesky", "sag", "saga")
 _MOST_ROWS_TO_REDUCE = 1000
+# Reducing a wide table costs about one step for this many rows, and few fits take fewer steps.
+_ROWS_PER_STEP = 8
+_FEWEST_STEPS = 25
 
 
 class _RowSpace:
@@ -42,12 +45,10 @@ class _RowSpace:
 
     @classmethod
     def of(cls, X: Array, intercept: bool, n_jobs: int | None) -> Self | None:
-        """None where the table is not wide, or its rows are too nearly dependent."""
-        if len(X) > min(X.shape[1], _MOST_ROWS_TO_REDUCE):
-            return None
-        table = LeastSquares(X, np.empty((len(X), 0)), np.ones(len(X)), intercept, n_jobs)
+        """None where the rows are too nearly dependent."""
+        table = LeastSquares(X, np.empty((len(X), 0)), None, intercept, n_jobs)
         columns = cholesky(table.products)
-        return None if columns is None else cls(table, columns)
+        return None if columns is None else cls(table, kernel_ready(columns))
 
     def restore(self, coef: Array, intercept: Array) -> tuple[Array, Array]:
         """The same model for the table's own columns."""
@@ -148,12 +149,13 @@ class LogisticRegression(LinearClassifier, PathEstimator):
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
         """Fit to two or more classes."""
         self.__dict__.pop("cost_curve_", None)
-        [(self.coef_, self.intercept_)] = self._models(X, y, sample_weight, [self.C])
+        with thread_budget(self.n_jobs):
+            [(self.coef_, self.intercept_)] = self._models(X, y, sample_weight, [self.C])
         return self
 
     def predict_proba(self, X: Any) -> Array:
         """The probability of each class, in the order of `classes_`."""
-        return self._probabilities(self.decision_function(X))
+        return from_scores(self, X, self._probabilities)
 
     def predict_log_proba(self, X: Any) -> Array:
         """The logarithm of `predict_proba`."""
@@ -161,16 +163,20 @@ class LogisticRegression(LinearClassifier, PathEstimator):
             return np.log(self.predict_proba(X))
 
     def _probabilities(self, scores: Array) -> Array:
-        if self.multi_class == "ovr" and scores.ndim == 2:
+        """From scores with a row an output, which are overwritten."""
+        if len(scores) == 1:
+            return class_probabilities(scores[0])
+        if self.multi_class == "ovr":
             scores = -softplus(-scores)  # the sigmoids, scaled to sum to 1 without underflow
-        return class_probabilities(scores)
+        softmax_in_place(scores)
+        return scores.T
 
     def _path(self, X: Any, y: Any, X_test: Any, steps: Grid) -> list[Array]:
         if self.solver not in _NEWTON:
             return refit_path(self, X, y, X_test, steps, scores=True)
         models = self._models(X, y, None, [step["C"] for step in steps])
         X_test = predict_features(self, X_test)
-        return [self._probabilities(linear_scores(X_test, *model)) for model in models]
+        return [self._probabilities(coef @ X_test.T + level[:, None]) for coef, level in models]
 
     def _lasso_share(self) -> float:
         check_choice("penalty", self.penalty, ("auto", "l2", "l1", "elasticnet", None))
@@ -183,47 +189,66 @@ class LogisticRegression(LinearClassifier, PathEstimator):
         """The coefficients and intercepts for each C."""
         check_choice("solver", self.solver, (*_NEWTON, *DESCENT_SOLVERS))
         check_choice("multi_class", self.multi_class, ("auto", "multinomial", "ovr"))
+        check_number("max_iter", self.max_iter, at_least=1, whole=True)
         for C in Cs:
             check_number("C", C, above=0)
         l1_ratio, descends = self._lasso_share(), self.solver in DESCENT_SOLVERS
         if l1_ratio > 0 and descends:
             raise InputError(f"solver={self.solver!r} cannot fit a lasso; use solver='auto'")
-        X, codes, weights = self._training_set(X, y, sample_weight)
-        total = float(weights.sum()) if self.penalty is not None else math.inf
-        strengths = [1 / (C * total) for C in Cs]
-        reduces = not descends and l1_ratio == 0
-        space = _RowSpace.of(X, self.fit_intercept, self.n_jobs) if reduces else None
-        X = X if space is None else space.columns
+        X, codes, weights = self._training_set(X, y, sample_weight, check_finite=False)
+        total = len(X) if weights is None else float(weights.sum())
+        strengths = [0.0 if self.penalty is None else 1 / (C * total) for C in Cs]
+        if descends:
+            losses = self._losses(X, codes, weights)
+            runs = [Descent.of(self).run(loss, loss.codes, strengths[0]) for loss in losses]
+            self.cost_curve_, n_iter = total_curve(runs)
+            return self._joined(losses, [[Solution(r.weights, n_iter, r.converged)] for r in runs])
+
+        space = None
+        if l1_ratio == 0 and len(X) <= min(X.shape[1], _MOST_ROWS_TO_REDUCE):
+            affordable = min(len(X) // _ROWS_PER_STEP, self.max_iter)
+            if len(strengths) == 1 and affordable >= _FEWEST_STEPS:
+                losses = self._losses(X, codes, weights)
+                paths = [self._solve(loss, strengths, 0.0, affordable) for loss in losses]
+                if all(found.converged for (found,) in paths):
+                    return self._joined(losses, paths)
+            space = _RowSpace.of(X, self.fit_intercept, self.n_jobs)
+        losses = self._losses(X if space is None else space.columns, codes, weights)
+        paths = [self._solve(loss, strengths, l1_ratio, self.max_iter) for loss in losses]
+        models = self._joined(losses, paths)
+        return models if space is None else [space.restore(*model) for model in models]
+
+    def _losses(self, X: Array, codes: Array, weights: Array | None) -> list[LogLoss]:
+        """One loss, or one for each class against the rest."""
         n_classes = len(self.classes_)
         tasks = [(codes, n_classes)]
         if self.multi_class == "ovr" and n_classes > 2:
             tasks = [((codes == code).astype(np.int64), 2) for code in range(n_classes)]
-        losses = [LogLoss(X, *task, weights, self.fit_intercept, self.n_jobs) for task in tasks]
+        return [LogLoss(X, *task, weights, self.fit_intercept, self.n_jobs) for task in tasks]
 
-        if descends:
-            runs = [Descent.of(self).run(loss, loss.codes, strengths[0]) for loss in losses]
-            self.cost_curve_, n_iter = total_curve(runs)
-            paths = [[Solution(run.weights, n_iter, run.converged)] for run in runs]
-        else:
-            paths = [self._solve(loss, strengths, l1_ratio) for loss in losses]
+    def _joined(
+        self, losses: list[LogLoss], paths: list[list[Solution]]
+    ) -> list[tuple[Array, Array]]:
+        """One model for each C, from each loss's path. Sets `n_iter_`."""
         self.n_iter_ = np.array([max(found.n_iter for path in paths for found in path)])
         if not all(found.converged for path in paths for found in path):
             warn_unconverged(self)
-        models = [
+        return [
             stacked(loss.model(found.weights) for loss, found in zip(losses, parts, strict=True))
             for parts in zip(*paths, strict=True)
         ]
-        return models if space is None else [space.restore(*model) for model in models]
 
-    def _solve(self, loss: LogLoss, strengths: list[float], l1_ratio: float) -> list[Solution]:
+    def _solve(
+        self, loss: LogLoss, strengths: list[float], l1_ratio: float, max_iter: int
+    ) -> list[Solution]:
         """A solution for each strength, from the simplest model to the freest."""
         tol = solver_tolerance(self, 1e-5 if l1_ratio > 0 else 1e-4)
-        newton, found = NewtonSolver(loss), {}
+        newton, found = NewtonSolver(loss, len(strengths)), {}
         for strength in sorted(set(strengths), reverse=True):
             l1, l2 = strength * l1_ratio, strength * (1 - l1_ratio)
             if l1 == 0:
-                found[strength] = newton.solve(l2, tol, self.max_iter)
+                found[strength] = newton.solve(l2, tol, max_iter)
             else:
-                found[strength] = solve_sparse(loss, newton.weights, l1, l2, tol, self.max_iter)
+                found[strength] = solve_sparse(loss, newton.weights, l1, l2, tol, max_iter)
                 newton.weights = found[strength].weights
         return [found[strength] for strength in strengths]

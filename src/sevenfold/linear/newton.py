@@ -1,17 +1,19 @@
 """The log loss with a ridge, minimised by L-BFGS steps on top of a Hessian that is kept."""
 
 import math
-from collections import deque
 from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
+from scipy.linalg.lapack import dgesv
 
 from sevenfold.core.types import Array
-from sevenfold.linear.objectives import LogLoss, spread_rows
-from sevenfold.linear.products import cholesky, shifted, solve_factored
+from sevenfold.linear.log_loss import LogLoss
+from sevenfold.linear.objectives import spread_rows
+from sevenfold.linear.products import cholesky, solve_factored
 
 _MEMORY = 12
+_STEPS_WITH_HESSIAN = 5
 _ROUNDING = 1e-14  # of a cost: a change below this share cannot be seen
 
 
@@ -42,16 +44,45 @@ def backtrack(
     return None
 
 
-class NewtonSolver:
-    """Solves one problem for one penalty after another, each from the last solution.
+class _Memory:
+    """The last moves and the changes of the gradient along them, as L-BFGS keeps them.
 
-    A Hessian is formed again only once progress has slowed and the steps since the last one
-    have cost a fair part of it. So a small problem gets Newton's method, a huge one plain
-    L-BFGS, and a path or a long table reuses one Hessian for many steps.
+    Each of its two loops is a triangular system in `overlaps`, so all pairs are applied at once.
     """
 
-    def __init__(self, loss: LogLoss) -> None:
-        self.loss = loss
+    def __init__(self, size: int) -> None:
+        self.moves, self.changes = np.empty((2, _MEMORY, size))
+        self.overlaps, self.count = np.zeros((_MEMORY, _MEMORY)), 0
+
+    def add(self, move: Array, change: Array) -> None:
+        if not (curvature := float(move @ change)) > 0:
+            return
+        slot, self.count = self.count % _MEMORY, self.count + 1
+        self.moves[slot], self.changes[slot] = move / curvature**0.5, change / curvature**0.5
+        self.overlaps[slot] = 0.0
+        self.overlaps[: self.count, slot] = self.moves[: self.count] @ self.changes[slot]
+
+    def step(self, gradient: Array, precondition: Callable[[Array], Array]) -> Array:
+        """Minus the estimate of the inverse Hessian times the gradient."""
+        if not (count := self.count):
+            return -precondition(gradient)
+        moves, changes = self.moves[:count], self.changes[:count]
+        overlaps, newest = self.overlaps[:count, :count], changes[(count - 1) % _MEMORY]
+        amounts = dgesv(overlaps, moves @ gradient)[2]
+        step = precondition(amounts @ changes - gradient) / (newest @ precondition(newest))
+        return step - dgesv(overlaps.T, amounts + changes @ step)[2] @ moves
+
+
+class NewtonSolver:
+    """Solves one problem for `n_penalties` penalties in turn, each from the last solution.
+
+    A Hessian is formed only if it costs less than the steps that it can be expected to save. So a
+    small problem gets Newton's method, a huge or an easy one plain L-BFGS, and a path or a long
+    table reuses one Hessian for many steps.
+    """
+
+    def __init__(self, loss: LogLoss, n_penalties: int = 1) -> None:
+        self.loss, self.n_penalties = loss, n_penalties
         self.weights = loss.start()
         self.sizes = loss.per_weight(loss.scale, 1.0)
         self.hessian: Array | None = None
@@ -59,11 +90,15 @@ class NewtonSolver:
         self.steps_since_hessian = 0
         self.is_fresh = True
         # Rough costs in nanoseconds. They choose the route to the minimum, not the minimum.
-        n_rows, count = len(loss.X), self.weights.size
-        step_cost = 6e4 + n_rows * (0.4 * loss.X.shape[1] + 0.05 * count + 3 * loss.n_outputs + 9)
-        hessian_cost = (n_rows * (0.015 * count + 1.5) + count * (0.01 * count + 4)) * count
-        self.always_newton = hessian_cost < 1.5e5
-        self.steps_per_hessian = hessian_cost / step_cost / 2
+        (n_rows, n_features), count = loss.X.shape, self.weights.size
+        step_cost = 4e4 + n_rows * (0.2 * n_features + 0.05 * count + 3 * loss.n_outputs + 3)
+        hessian_cost = (n_rows * (0.02 * count + 1.5) + count * (0.006 * count + 4)) * count
+        self.always_newton = hessian_cost < (1.5e5 if n_penalties > 1 else 6e4)
+        self.steps_per_hessian = hessian_cost / step_cost
+        squares = loss.scale**2
+        if n_features > n_rows:  # steps of one scale stay in the span of the rows, as the end does
+            squares = squares.sum() / n_rows
+        self.curvatures = loss.per_weight(squares, 1.0) * min(0.25, 1 / loss.n_outputs)
 
     def solve(self, l2: float, tol: float, max_iter: int) -> Solution:
         """Minimise the mean loss plus l2 |coef|^2 / 2."""
@@ -85,7 +120,7 @@ class NewtonSolver:
         # A slight prior holds back a rare column that happens to separate the sample.
         penalty = loss.per_weight(l2 + 0.1 * loss.scale**2 / count, 0.0)
         self.weights = sample._solve(penalty, 3e-3, 50).weights
-        if sample.hessian is not None:
+        if sample.steps_per_hessian < 2 * len(loss.X) / count:  # it saves about two full steps
             self.hessian = sample.loss.hessian()
 
     def _solve(self, penalty: Array, tol: float, max_iter: int) -> Solution:
@@ -94,23 +129,29 @@ class NewtonSolver:
             pull = penalty * weights
             return Point(weights, loss + 0.5 * (pull @ weights), gradient + pull)
 
-        here = visit(self.weights)
-        history: deque[tuple[Array, Array, float]] = deque(maxlen=_MEMORY)
-        slowed, promised = self.hessian is None, math.inf
-        if not (slowed or self.always_newton):
-            self._factorise(penalty)
+        def precondition(vector: Array) -> Array:
+            factor = self.factor
+            result = vector / diagonal if factor is None else solve_factored(factor, vector)
+            if self.loss.n_outputs > 1:  # at the minimum, the classes' weights sum to 0
+                table = result.reshape(self.loss.n_outputs, -1)
+                table -= table.sum(axis=0) / len(table)
+            return result
+
+        here, memory = visit(self.weights), _Memory(self.weights.size)
+        diagonal, slowed = self.curvatures + penalty, False
+        promises: list[float] = []
+        if self.hessian is not None and not self.always_newton:
+            self._factorise(self.hessian, penalty)
         for iteration in range(1, max_iter + 1):
             flat = np.abs(here.gradient / self.sizes).max() <= tol * math.sqrt(here.cost + 1e-4)
-            due = slowed and not flat and self.steps_since_hessian + 1 >= self.steps_per_hessian
-            if self.always_newton or due:
+            if self.always_newton or (slowed and not flat):
                 self.hessian, self.steps_since_hessian = self.loss.hessian(), 0
-                self._factorise(penalty)
-                history.clear()
-            step = self._direction(here.gradient, history, penalty)
-            before, promised = promised, -float(step @ here.gradient)
-            slowed = promised > 0.1 * before or self.hessian is None
+                self._factorise(self.hessian, penalty)
+                memory.count, promises = 0, []
+            step = memory.step(here.gradient, precondition)
+            promised = -float(step @ here.gradient)
             # A flat slope can still be a long one. Cheap Newton steps also get the last digits.
-            negligible = tol ** (2 if self.always_newton else 1.5) * max(here.cost, 0.01)
+            negligible = tol ** (2 if self.always_newton else 1.75) * max(here.cost, 0.01)
             if (flat and promised <= negligible) or promised <= _ROUNDING**2 * here.cost:
                 # A last step that promises this little needs no checking.
                 self.weights = here.weights + step if promised < 1e-5 * here.cost else here.weights
@@ -118,40 +159,27 @@ class NewtonSolver:
             there = backtrack(visit, here, step, promised)
             if there is None:
                 return Solution(here.weights, iteration, False)
-            move, change = there.weights - here.weights, there.gradient - here.gradient
-            if (curvature := float(move @ change)) > 0:
-                history.append((move, change, curvature))
+            if not self.always_newton:
+                memory.add(there.weights - here.weights, there.gradient - here.gradient)
+                promises.append(promised)
+                self.steps_since_hessian += 1
+                slowed = self._hessian_would_pay(promises, tol**2 * max(there.cost, 0.01))
             here, self.weights = there, there.weights
-            self.steps_since_hessian += 1
         return Solution(here.weights, max_iter, False)
 
-    def _factorise(self, penalty: Array) -> None:
-        assert self.hessian is not None
+    def _hessian_would_pay(self, promises: list[float], goal: float) -> bool:
+        """Judged by how fast the falls that the last steps promised near the `goal`."""
+        if 2 * (self.steps_since_hessian + 1) < self.steps_per_hessian:
+            return False
+        if self.hessian is None and self.n_penalties > 1:
+            return True
+        if len(recent := promises[-3:]) < 2:
+            return False
+        pace = math.log(recent[0] / recent[-1]) / (len(recent) - 1)
+        steps_to_beat = _STEPS_WITH_HESSIAN + self.steps_per_hessian / self.n_penalties
+        return math.log(recent[-1] / goal) > pace * steps_to_beat
+
+    def _factorise(self, hessian: Array, penalty: Array) -> None:
         # Collinear columns, and softmax's indifference to a common shift, make it singular.
-        ridge = 1e-11 * (self.sizes**2 + self.hessian.diagonal())
-        self.factor = cholesky(shifted(self.hessian, penalty + ridge), weakest_pivot=0.0)
-
-    def _direction(
-        self, gradient: Array, history: deque[tuple[Array, Array, float]], penalty: Array
-    ) -> Array:
-        step, amounts = -gradient, []
-        for move, change, curvature in reversed(history):
-            amounts.append(move @ step / curvature)
-            step -= amounts[-1] * change
-        step = self._precondition(step, penalty)
-        if history:
-            _, change, curvature = history[-1]
-            step *= curvature / (change @ self._precondition(change, penalty))
-        for move, change, curvature in history:
-            step += (amounts.pop() - change @ step / curvature) * move
-        return step
-
-    def _precondition(self, vector: Array, penalty: Array) -> Array:
-        if self.factor is None:
-            result = vector / (self.sizes**2 * (0.25 / self.loss.n_outputs) + penalty)
-        else:
-            result = solve_factored(self.factor, vector)
-        if self.loss.n_outputs > 1:  # at the minimum a column's weights sum to 0 over the classes
-            table = result.reshape(self.loss.n_outputs, -1)
-            table -= table.sum(axis=0) / len(table)
-        return result
+        ridge = 1e-11 * (self.sizes**2 + hessian.diagonal())
+        self.factor = cholesky(hessian, penalty + ridge, weakest_pivot=0.0)

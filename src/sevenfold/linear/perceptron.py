@@ -6,8 +6,10 @@ from typing import Any, Self
 
 import numpy as np
 
+from sevenfold.core.chance import shuffle
 from sevenfold.core.errors import InputError
-from sevenfold.core.jit import reduction
+from sevenfold.core.intrinsics import pointers, prefetch_rows
+from sevenfold.core.jit import borrowing_reduction
 from sevenfold.core.threads import map_threads
 from sevenfold.core.types import Array, Seed
 from sevenfold.core.validation import (
@@ -18,37 +20,45 @@ from sevenfold.core.validation import (
     predict_features,
 )
 from sevenfold.linear.base import LinearClassifier, output_classes
-from sevenfold.linear.products import BLOCK_ENTRIES, check_squarable
+from sevenfold.linear.products import BLOCK_ENTRIES, ROWS_AHEAD, check_squarable
 
-_STAGED_ROWS = 32
 # Nearly separable classes need many passes, each with few corrections, so patience counts both.
 _PATIENT_CORRECTIONS = 1000
 
 
-@reduction
-def _correct(
-    X: Array, moves: Array, order: Array, bias: float, weights: Array, staged: Array
-) -> int:
+@borrowing_reduction
+def _correct(X: Array, moves: Array, order: Array, bias: float, weights: Array) -> int:
     """One pass of the rule; `moves` is each row's step, with its class's sign. Counts errors."""
     n_features, corrections = X.shape[1], 0
-    for first in range(0, len(order), len(staged)):
-        count = min(len(staged), len(order) - first)
-        # Fetching scattered rows together lets their cache misses overlap.
-        for i in range(count):
-            row = np.uintp(order[first + i])
+    for i in range(len(order)):
+        if i % ROWS_AHEAD == 0:
+            coming = order[i + ROWS_AHEAD : i + 2 * ROWS_AHEAD]
+            prefetch_rows(pointers((X,))[0], n_features, coming)
+            prefetch_rows(pointers((moves,))[0], 1, coming)
+        row, score = np.uintp(order[i]), weights[n_features]
+        for j in range(n_features):
+            score += weights[j] * X[row, j]
+        move = moves[row]
+        if move * score <= 0 and move != 0:
+            corrections += 1
             for j in range(n_features):
-                staged[i, j] = X[row, j]
-            staged[i, n_features] = moves[row]
-        for i in range(count):
-            score, move = weights[n_features], staged[i, n_features]
-            for j in range(n_features):
-                score += weights[j] * staged[i, j]
-            if move * score <= 0 and move != 0:
-                corrections += 1
-                for j in range(n_features):
-                    weights[j] += move * staged[i, j]
-                weights[n_features] += move * bias
+                weights[j] += move * X[row, j]
+            weights[n_features] += move * bias
     return corrections
+
+
+@borrowing_reduction
+def _misses(X: Array, moves: Array, weights: Array) -> tuple[int, float]:
+    """The number of rows on the wrong side, and the total size of their moves."""
+    n_features, count, total = X.shape[1], 0, 0.0
+    for row in range(len(X)):
+        score = weights[n_features]
+        for j in range(n_features):
+            score += weights[j] * X[row, j]
+        is_wrong = (moves[row] * score <= 0) & (moves[row] != 0)
+        count += is_wrong
+        total += is_wrong * abs(moves[row])
+    return count, total
 
 
 class Perceptron(LinearClassifier):
@@ -144,17 +154,20 @@ class Perceptron(LinearClassifier):
         codes = np.searchsorted(self.classes_, present)[codes]
         return self._train(X, codes, self._weights(codes, None), start, 1)
 
-    def _train(self, X: Array, codes: Array, weights: Array, table: Array, max_iter: int) -> Self:
+    def _train(
+        self, X: Array, codes: Array, weights: Array | None, table: Array, max_iter: int
+    ) -> Self:
         check_number("eta0", self.eta0, above=0, at_most=1e100)
         check_number("max_errors", self.max_errors, at_least=0, whole=True)
         check_number("n_iter_no_change", self.n_iter_no_change, at_least=1, whole=True)
         check_number("tol", self.tol or 0.0, at_least=0)
         outputs = output_classes(len(self.classes_))
-        streams = generator(self.random_state).spawn(len(outputs))
+        seeds = generator(self.random_state).integers(2**62, size=len(outputs)).tolist()
 
         def of_output(output: int) -> int:
-            moves = np.where(codes == outputs[output], self.eta0, -self.eta0) * weights
-            return self._passes(X, moves, table[output], max_iter, streams[output])
+            moves = np.where(codes == outputs[output], 1.0, -1.0)
+            moves *= self.eta0 if weights is None else self.eta0 * weights
+            return self._passes(X, moves, table[output], max_iter, seeds[output])
 
         n_jobs = self.n_jobs if X.size > BLOCK_ENTRIES else 1
         self.n_iter_ = max(map_threads(of_output, range(len(outputs)), n_jobs))
@@ -162,28 +175,21 @@ class Perceptron(LinearClassifier):
         self.coef_, self.intercept_ = table[:, :-1].copy(), table[:, -1].copy()
         return self
 
-    def _passes(
-        self, X: Array, moves: Array, weights: Array, max_iter: int, rng: np.random.Generator
-    ) -> int:
+    def _passes(self, X: Array, moves: Array, weights: Array, max_iter: int, seed: int) -> int:
         """Train `weights` in place, and return the number of passes."""
-        order, staged = np.arange(len(X)), np.empty((_STAGED_ROWS, len(weights)))
-        shares, bias = np.abs(moves) / np.abs(moves).sum(), float(self.fit_intercept)
+        order, bias = np.arange(len(X)), float(self.fit_intercept)
         fewest_corrections, idle_passes, idle_corrections = math.inf, 0, 0
         candidates: list[tuple[float, Array]] = []
-
-        def misses(trial: Array) -> Array:
-            return ((X @ trial[:-1] + trial[-1]) * moves <= 0) & (moves != 0)
-
         for n_passes in range(1, max_iter + 1):
             if self.shuffle:
-                rng.shuffle(order)
-            corrections = _correct(X, moves, order, bias, weights, staged)
-            wrong = misses(weights)
-            if np.count_nonzero(wrong) <= self.max_errors:
+                shuffle(order, seed + n_passes)
+            corrections = _correct(X, moves, order, bias, weights)
+            n_wrong, missed = _misses(X, moves, weights)
+            if n_wrong <= self.max_errors:
                 return n_passes
             if self.tol is None:
                 continue
-            candidates.append((shares @ wrong, weights.copy()))
+            candidates.append((missed, weights.copy()))
             idle_passes, idle_corrections = idle_passes + 1, idle_corrections + corrections
             if corrections < fewest_corrections - self.tol * len(X):
                 fewest_corrections, idle_passes, idle_corrections = corrections, 0, 0
@@ -191,5 +197,6 @@ class Perceptron(LinearClassifier):
                 break
         if candidates:
             mean = np.mean([trial for _, trial in candidates], axis=0)
-            weights[:] = min([*candidates, (shares @ misses(mean), mean)], key=itemgetter(0))[1]
+            candidates.append((_misses(X, moves, mean)[1], mean))
+            weights[:] = min(candidates, key=itemgetter(0))[1]
         return n_passes

@@ -6,13 +6,12 @@ from typing import Any, Literal, Self
 import numpy as np
 from sklearn.base import MultiOutputMixin, RegressorMixin
 from sklearn.preprocessing import PolynomialFeatures
-from sklearn.utils import assert_all_finite
 from sklearn.utils.metaestimators import available_if
 
 from sevenfold.core.errors import InputError
 from sevenfold.core.partitions import first_rows, is_partitioned, reduce_partitions
 from sevenfold.core.paths import PathEstimator, refit_path
-from sevenfold.core.threads import serial
+from sevenfold.core.threads import serial, thread_budget
 from sevenfold.core.types import Array, Grid, Seed
 from sevenfold.core.validation import (
     check_choice,
@@ -24,8 +23,6 @@ from sevenfold.core.validation import (
     row_weights,
 )
 from sevenfold.linear.base import (
-    checked_scores,
-    linear_scores,
     solver_tolerance,
     stacked,
     warn_unconverged,
@@ -33,6 +30,7 @@ from sevenfold.linear.base import (
 from sevenfold.linear.condensed import Condensed
 from sevenfold.linear.least_squares import LeastSquares
 from sevenfold.linear.objectives import SquaredLoss
+from sevenfold.linear.prediction import checked_scores, linear_scores
 from sevenfold.linear.sparse import solve_sparse
 from sevenfold.linear.training import DESCENT_SOLVERS, Descent, total_curve
 
@@ -71,13 +69,14 @@ class _LeastSquaresRegressor(MultiOutputMixin, RegressorMixin, PathEstimator):
             self._begin(first_rows(X), [alpha])
             moments = reduce_partitions(self._condense, Condensed.merged, X, y, sample_weight)
             return self._adopt(moments, y.ndim == 1)
-        problem, is_flat = self._problem(X, y, sample_weight, [alpha])
-        is_kept = not problem.is_wide and problem.X.shape[1] <= _MOST_TERMS_KEPT
-        self.moments_ = Condensed.of_problem(problem) if is_kept else None
-        if self.solver in DESCENT_SOLVERS:
-            return self._keep(*self._descend(problem, alpha), is_flat)
-        coef = self._solve(problem)
-        return self._keep(coef, problem.intercept(coef), is_flat)
+        with thread_budget(self.n_jobs):
+            problem, is_flat = self._problem(X, y, sample_weight, [alpha])
+            is_kept = not problem.is_wide and problem.X.shape[1] <= _MOST_TERMS_KEPT
+            self.moments_ = Condensed.of_problem(problem) if is_kept else None
+            if self.solver in DESCENT_SOLVERS:
+                return self._keep(*self._descend(problem, alpha), is_flat)
+            coef = self._solve(problem)
+            return self._keep(coef, problem.intercept(coef), is_flat)
 
     @available_if(_is_exact)
     def partial_fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
@@ -130,15 +129,11 @@ class _LeastSquaresRegressor(MultiOutputMixin, RegressorMixin, PathEstimator):
         self, X: Any, y: Any, sample_weight: Any, alphas: Sequence[float]
     ) -> tuple[LeastSquares, bool]:
         """The checked problem, and whether the target is a flat array."""
-        with serial():  # BLAS's threads would keep spinning on the cores that ours need next
-            X = self._begin(X, alphas)
-            y = numeric_target(y, len(X), multi_output=True)
-        Y, weights = y.reshape(len(y), -1), row_weights(sample_weight, len(X))
-        try:
-            problem = LeastSquares(self._terms(X), Y, weights, self.fit_intercept, self.n_jobs)
-        except InputError:
-            assert_all_finite(X, input_name="X")
-            raise
+        X = self._begin(X, alphas)
+        y = numeric_target(y, len(X), multi_output=True)
+        Y = y.reshape(len(y), -1)
+        weights = None if sample_weight is None else row_weights(sample_weight, len(X))
+        problem = LeastSquares(self._terms(X), Y, weights, self.fit_intercept, self.n_jobs)
         return problem, y.ndim == 1
 
     def _condense(self, X: Any, y: Any, sample_weight: Any) -> Condensed:
@@ -178,7 +173,10 @@ class _LeastSquaresRegressor(MultiOutputMixin, RegressorMixin, PathEstimator):
     def _begin(self, X: Any, alphas: Sequence[float]) -> Array:
         """Check the parameters and the first rows, which settle the columns and `origin_`."""
         self._check_parameters(alphas)
-        X = fit_features(self, X, check_finite=self.degree > 1)  # else the sums will show it
+        if self.degree == 1 and _is_exact(self):  # the sums convert and check it, block by block
+            X = fit_features(self, X, dtype=None, check_finite=False)
+        else:
+            X = fit_features(self, X)
         self.origin_ = np.zeros(X.shape[1])
         if self.degree > 1 and self.fit_intercept and not any(alphas) and _has_closed_form(self):
             # Without a penalty the curve does not depend on the origin, but its rounding does.

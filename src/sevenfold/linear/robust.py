@@ -8,9 +8,10 @@ from sklearn.base import BaseEstimator, RegressorMixin
 
 from sevenfold.core.types import Array, Seed
 from sevenfold.core.validation import check_number, fit_features, generator, numeric_target
-from sevenfold.linear.base import checked_scores, warn_unconverged
+from sevenfold.linear.base import warn_unconverged
 from sevenfold.linear.least_squares import LeastSquares
 from sevenfold.linear.objectives import spread_rows
+from sevenfold.linear.prediction import checked_scores
 from sevenfold.linear.robust_losses import (
     EFFICIENT_WIDTHS,
     MEDIAN_TO_DEVIATION,

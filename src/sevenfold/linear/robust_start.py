@@ -3,7 +3,6 @@
 import numpy as np
 
 from sevenfold.core.types import Array
-from sevenfold.linear.products import shifted
 from sevenfold.linear.robust_losses import pull_weights
 
 _RANDOM_STARTS = 200
@@ -77,7 +76,7 @@ def mahalanobis(rows: Array, cloud: Array) -> Array:
     centre = cloud.sum(axis=0) / len(cloud)
     cloud, rows = cloud - centre, rows - centre
     covariance = cloud.T @ cloud / len(cloud)
-    precision = np.linalg.inv(shifted(covariance, 1e-9 * (1 + covariance.diagonal())))
+    precision = np.linalg.inv(covariance + np.diag(1e-9 * (1 + covariance.diagonal())))
     return np.einsum("ij,ij->i", rows @ precision, rows)
 
 

@@ -12,9 +12,16 @@ from sevenfold.core.folds import Plan
 from sevenfold.core.paths import PathEstimator
 from sevenfold.core.threads import map_threads
 from sevenfold.core.types import Array, Grid, Seed
-from sevenfold.core.validation import check_choice, check_number, generator, predict_features
-from sevenfold.linear.base import LinearClassifier, linear_scores, output_classes
+from sevenfold.core.validation import (
+    check_choice,
+    check_number,
+    generator,
+    predict_features,
+    row_weights,
+)
+from sevenfold.linear.base import LinearClassifier, output_classes
 from sevenfold.linear.neuron import SAFE_RATE, Controls, Neuron, Schedule
+from sevenfold.linear.prediction import linear_scores
 from sevenfold.linear.trajectory import (
     STAGES,
     Inputs,
@@ -198,7 +205,8 @@ class SingleLayerPerceptron(LinearClassifier, PathEstimator):
 
     def _train(self, X: Any, y: Any, validate: bool, last_step: float = math.inf) -> Array:
         """Set `trajectory_`, and return its points from the best to the worst."""
-        X, codes, weights = self._training_set(X, y, None)
+        X, codes, given = self._training_set(X, y, None)
+        weights = row_weights(given, len(X))
         rng, outputs = generator(self.random_state), output_classes(len(self.classes_))
         # Drawn before the folds, so that the trajectory is the same with and without them.
         order = np.arange(len(X)) if self.batch_size is None else rng.permutation(len(X))

@@ -1,24 +1,36 @@
 """Gradient descent for linear models: on all rows, on mini-batches or row by row."""
 
+import itertools
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from functools import partial
 from typing import Any, Literal, Self
 
 import numpy as np
 
+from sevenfold.core.chance import shuffle
+from sevenfold.core.intrinsics import pointers, prefetch_rows
 from sevenfold.core.jit import borrowing_reduction
 from sevenfold.core.losses import logistic
 from sevenfold.core.types import Array, Seed
-from sevenfold.core.validation import check_number, generator
-from sevenfold.linear.objectives import LogLoss, Objective, spread_rows
-from sevenfold.optim.descent import Minimum, Walk, descend, minimize_with_scipy, remembering
+from sevenfold.core.validation import check_number, generator, kernel_ready
+from sevenfold.linear.log_loss import LogLoss
+from sevenfold.linear.objectives import Objective, spread_rows
+from sevenfold.linear.products import ROWS_AHEAD, design
+from sevenfold.optim.descent import (
+    Evaluate,
+    Minimum,
+    Walk,
+    descend,
+    minimize_with_scipy,
+    remembering,
+)
 from sevenfold.optim.rules import RULES, Rule, make_rule, update
 from sevenfold.optim.steps import largest_eigenvalue, usual_rate
 
 DESCENT_SOLVERS = ("gd", "cg", *RULES)
 
-_STAGED_ROWS = 32
 _BATCH_STEPS_A_PASS = 4  # by default, a pass in small steps goes as far as this many full ones
 
 
@@ -45,19 +57,23 @@ def _train_pass(
     """One pass over the rows in `order`, as (x - origin) * gains; returns the new step count.
 
     The last of `gains` is the input of the intercept. `targets` are class codes under the log loss.
+    Rows count equally if `shares` is empty.
     """
     n_rows, n_features, n_outputs = len(order), X.shape[1], len(slopes)
     width, in_batch, per_row = n_features + 1, 0, 0.0
     table, sums = weights.reshape(n_outputs, width), gradient.reshape(n_outputs, width)
     for first in range(0, n_rows, len(staged)):
         count = min(len(staged), n_rows - first)
-        # Fetching scattered rows together lets their cache misses overlap.
+        coming = order[first + count : first + 2 * count]
+        prefetch_rows(pointers((X,))[0], n_features, coming)
+        prefetch_rows(pointers((targets,))[0], 1, coming)
         for i in range(count):
             row = np.uintp(order[first + i])
             for j in range(n_features):
                 staged[i, j] = (X[row, j] - origin[j]) * gains[j]
             staged[i, n_features] = gains[n_features]
-            staged[i, width], staged[i, width + 1] = targets[row], shares[row]
+            staged[i, width] = targets[row]
+            staged[i, width + 1] = shares[row] * n_rows if len(shares) else 1.0
         for i in range(count):
             target, highest = staged[i, width], -math.inf
             for k in range(n_outputs):
@@ -76,7 +92,7 @@ def _train_pass(
                 for k in range(n_outputs):
                     slopes[k] = slopes[k] / total - (k == target)
             if in_batch == 0:
-                per_row = n_rows / min(batch_size, n_rows - first - i)
+                per_row = 1 / min(batch_size, n_rows - first - i)
             for k in range(n_outputs):
                 slope = slopes[k] * staged[i, width + 1] * per_row
                 if in_batch == 0:
@@ -122,14 +138,10 @@ class Descent:
             return found._replace(weights=frame.to_objective(found.weights))
 
         rule = make_rule("sgd" if self.solver == "gd" else self.solver, momentum=self.momentum)
-        rng = generator(self.random_state)
-        numeric_targets = targets.astype(np.float64)
-
-        def make_pass(walk: Walk, rate: float) -> None:
-            if batch_size == n_rows:
-                walk.step(evaluate(walk.weights)[1], rate)
-            else:
-                frame.train_pass(walk, rate, numeric_targets, rng.permutation(n_rows), batch_size)
+        if batch_size < n_rows:
+            make_pass = frame.passes(targets, batch_size, generator(self.random_state))
+        else:
+            make_pass = partial(_full_step, evaluate)
 
         full_step, stable_step = frame.safe_steps(batch_size)
         rate, schedule = self.learning_rate, self.schedule
@@ -143,7 +155,7 @@ class Descent:
         found = descend(
             Walk.start(rule, start),
             make_pass,
-            lambda weights: evaluate(weights)[0],
+            frame.cost if batch_size < n_rows else lambda weights: evaluate(weights)[0],
             rate=rate,
             schedule=schedule,
             max_iter=self.max_iter,
@@ -159,10 +171,14 @@ class Descent:
         return min(int(self.batch_size), n_rows)
 
 
+def _full_step(evaluate: Evaluate, walk: Walk, rate: float) -> None:
+    walk.step(evaluate(walk.weights)[1], rate)
+
+
 def total_curve(runs: Sequence[Minimum]) -> tuple[Array, int]:
     """The summed cost curve of separately trained outputs, and the most passes of any."""
     length = max(len(run.costs) for run in runs)
-    curves = [np.pad(run.costs, (0, length - len(run.costs)), "edge") for run in runs]
+    curves = [run.costs.take(range(length), mode="clip") for run in runs]
     return np.sum(curves, axis=0), length - 1
 
 
@@ -178,11 +194,17 @@ class _Frame:
         self.gains = np.append(gains, float(objective.has_intercept))
         self.decay = np.append(l2 * gains**2, 0.0)
         self.offset = objective.origin - self.origin
+        self.is_shifted = self.offset.any()
 
     def to_objective(self, weights: Array) -> Array:
         table = weights.reshape(-1, len(self.gains)) * self.gains
-        table[:, -1] += table[:, :-1] @ self.offset
+        if self.is_shifted:
+            table[:, -1] += table[:, :-1] @ self.offset
         return table.ravel()
+
+    def cost(self, weights: Array) -> float:
+        pull = weights.reshape(-1, len(self.gains)) * self.decay
+        return self.objective.evaluate(self.to_objective(weights))[0] + 0.5 * np.vdot(pull, weights)
 
     def evaluate(self, weights: Array) -> tuple[float, Array]:
         loss, gradient = self.objective.evaluate(self.to_objective(weights))
@@ -191,37 +213,31 @@ class _Frame:
         pull = (weights.reshape(table.shape) * self.decay).ravel()
         return loss + 0.5 * float(pull @ weights), (table * self.gains).ravel() + pull
 
-    def train_pass(
-        self, walk: Walk, rate: float, targets: Array, order: Array, batch_size: int
-    ) -> None:
-        objective = self.objective
-        walk.steps = _train_pass(
-            objective.X,
-            targets,
-            objective.shares,
-            order,
-            self.origin,
-            self.gains,
-            self.decay,
-            isinstance(objective, LogLoss),
-            batch_size,
-            walk.rule,
-            walk.weights,
-            walk.state,
-            walk.steps,
-            rate,
-            np.empty((_STAGED_ROWS, len(self.gains) + 2)),
-            np.empty(objective.n_outputs),
-            np.empty_like(walk.weights),
-        )
+    def passes(
+        self, targets: Array, batch_size: int, rng: np.random.Generator
+    ) -> Callable[[Walk, float], None]:
+        """A function that makes one pass in small steps, each time in a new order."""
+        objective, order = self.objective, np.arange(len(targets))
+        shares = objective.shares if np.ptp(objective.shares) else np.empty(0)
+        data = objective.X, kernel_ready(targets), shares, order
+        setting = self.origin, self.gains, self.decay, isinstance(objective, LogLoss), batch_size
+        train: Callable[..., int] = partial(_train_pass, *data, *setting)
+        n_outputs, width = objective.n_outputs, len(self.gains)
+        room = np.empty((ROWS_AHEAD, width + 2)), np.empty(n_outputs), np.empty(n_outputs * width)
+        seeds = itertools.count(int(rng.integers(2**62)))
+
+        def make_pass(walk: Walk, rate: float) -> None:
+            shuffle(order, next(seeds))
+            walk.steps = train(walk.rule, walk.weights, walk.state, walk.steps, rate, *room)
+
+        return make_pass
 
     def safe_steps(self, batch_size: int) -> tuple[float, float]:
         """Safe steps on all rows and on `batch_size` of them, judged from a sample."""
         objective, n_rows = self.objective, len(self.objective.X)
         sample = spread_rows(n_rows)
-        X = objective.X[sample]
-        rows = np.column_stack((X - self.origin, np.ones(len(X)))) * self.gains
-        rows *= np.sqrt(objective.shares[sample] * n_rows)[:, None]
+        rows = design(objective.X[sample], self.origin, objective.shares[sample] * n_rows)
+        rows *= self.gains
         together = largest_eigenvalue(rows, intercept=False)
         alone = np.einsum("ij,ij->i", rows, rows).max() * (1 / batch_size - 1 / n_rows)
         steepest = (objective.steepest * together + self.decay.max()) or 1.0
