@@ -1,7 +1,7 @@
-"""`sevenfold fit` under a memory cap, on a file three times that size. Needs Linux."""
+"""`sevenfold fit` under a memory cap, on a table three times that size. Needs Linux."""
 
 import json
-import resource
+import os
 import subprocess
 import sys
 import tempfile
@@ -17,33 +17,56 @@ _ROWS_A_BLOCK = 100_000
 _MEGABYTE = 10**6
 
 
-def write_table(path, megabytes):
+def _blocks():
     """Two Gaussian classes two deviations apart, so the least possible error is 0.159."""
     import polars  # writes many times faster than pandas
 
     rng = np.random.default_rng(0)
+    while True:
+        y = rng.integers(2, size=_ROWS_A_BLOCK)
+        X = rng.normal(size=(_ROWS_A_BLOCK, _COLUMNS)) + 2 / _COLUMNS**0.5 * y[:, None]
+        yield polars.DataFrame(X).with_columns(y=np.where(y, "ill", "well"))
+
+
+def _write_csv(path, size):
+    blocks = _blocks()
     with path.open("wb") as file:
-        while file.tell() < megabytes * _MEGABYTE:
-            y = rng.integers(2, size=_ROWS_A_BLOCK)
-            X = rng.normal(size=(_ROWS_A_BLOCK, _COLUMNS)) + 2 / _COLUMNS**0.5 * y[:, None]
-            block = polars.DataFrame(X).with_columns(y=np.where(y, "ill", "well"))
-            block.write_csv(file, include_header=file.tell() == 0)
+        while file.tell() < size:
+            next(blocks).write_csv(file, include_header=file.tell() == 0)
+        return file.tell()
 
 
-def main(megabytes=800):
+def _write_parts(folder, size):
+    folder.mkdir()
+    blocks, sizes = _blocks(), []
+    while sum(sizes) < size:
+        part = folder / f"part.{len(sizes)}.parquet"
+        next(blocks).write_parquet(part, compression="snappy")
+        sizes.append(part.stat().st_size)
+    return sum(sizes)
+
+
+_WRITERS = {"table.csv": _write_csv, "parts": _write_parts}
+
+
+def measure(name, megabytes):
     """The cap is `ulimit -d`: all memory that the process may write to, its libraries' included."""
-    cap = int(megabytes) * _MEGABYTE
+    cap = megabytes * _MEGABYTE
     with tempfile.TemporaryDirectory() as folder:
-        table = Path(folder) / "table.csv"
-        write_table(table, 3 * int(megabytes))
-        command = ["prlimit", f"--data={cap}", sys.executable, "-m", "sevenfold", "fit", table]
+        size = _WRITERS[name](Path(folder) / name, 3 * cap)
+        command = ["prlimit", f"--data={cap}", sys.executable, "-m", "sevenfold", "fit", name]
         start = time.perf_counter()
-        printed = subprocess.check_output([*command, "-t", "y", "--json"], cwd=folder)
-        seconds, size = time.perf_counter() - start, table.stat().st_size
-    result, usage = json.loads(printed), resource.getrusage(resource.RUSAGE_CHILDREN)
-    row = {
+        with subprocess.Popen(
+            [*command, "-t", "y", "--json"], cwd=folder, stdout=subprocess.PIPE
+        ) as process:
+            result = json.load(process.stdout)
+            usage = os.wait4(process.pid, 0)[2]
+        seconds = time.perf_counter() - start
+    print(f"{name}: {result['notes'][0]}")
+    return {
+        "table": name,
         "cap, MB": megabytes,
-        "file, MB": size // _MEGABYTE,
+        "on disk, MB": size // _MEGABYTE,
         "peak, MB": usage.ru_maxrss * 1024 // _MEGABYTE,
         "seconds": round(seconds),
         "CPU seconds": round(usage.ru_utime + usage.ru_stime),
@@ -51,5 +74,7 @@ def main(megabytes=800):
             **result["estimate"]
         ),
     }
-    print_table([row])
-    print(next(note for note in result["notes"] if "streamed" in note))
+
+
+def main(megabytes=800):
+    print_table([measure(name, int(megabytes)) for name in _WRITERS])

@@ -1,5 +1,6 @@
 """A table that may not fit into memory: a sample of it, and its chunks one after another."""
 
+import sys
 from collections.abc import Iterator
 from contextlib import ExitStack
 from pathlib import Path
@@ -22,7 +23,6 @@ from sevenfold.tables.sources import BLOCK_BYTES, file_format, open_source
 # What the main job takes at its peak: for compiling, chunks and the report, and for each cell.
 _FIXED_BYTES = 400 * 2**20
 _BYTES_PER_CELL = 48
-_ALWAYS_FITS = 2**18  # bytes of a file
 _FEWEST_CELLS = 200_000
 _MOST_SAMPLED_ROWS = 1_000_000
 _ROWS_A_CHUNK = 10_000
@@ -60,27 +60,27 @@ class TableStream:
     ----------
     n_rows : int
         After `read`: the rows of the whole table.
-    n_held : int
-        The rows that `read` returned.
+    held : Index
+        The numbers in the file of the rows that `read` returned.
     """
 
     def __init__(self, source: str | Path, *, memory: int | None = None, **reading: Any) -> None:
         self.source, self.memory, self.reading = source, memory, reading
         self.path = Path(source).expanduser()
         self.parts = [] if source == "-" else parquet_parts(source)
-        self.n_rows = self.n_held = 0
+        self.n_rows, self.held = 0, pd.Index([])
 
     def read(self, random_state: Seed = None, *, latest: bool = False) -> pd.DataFrame:
         """The typed table, or else as many rows as fit, drawn uniformly or the `latest`.
 
         The rows keep the order and the numbers that they have in the file.
         """
-        if self.parts or self._is_too_large():
-            table = self._sample(None if latest else generator(random_state))
+        if (too_large := self._is_too_large()) or self.parts:
+            table = self._sample(None if latest else generator(random_state), whole=not too_large)
         else:
             table = read_table(self.source, **self.reading)
             self.n_rows = len(table)
-        self.n_held = len(table)
+        self.held = pd.Index(row_numbers(table, np.arange(len(table))))
         return table
 
     def chunks(self) -> Iterator[pd.DataFrame]:
@@ -89,7 +89,7 @@ class TableStream:
             yield from read_chunks(self.source, rows=_ROWS_A_CHUNK, **self.reading)
         names, n_before = None, 0
         for part in self.parts:
-            if not _parquet_shape(part)[0]:
+            if not _parquet_extent(part)[0]:
                 continue
             # A folder named month=May stands for a column that its files leave out.
             pairs = (name.split("=", 1) for name in part.parent.relative_to(self.path).parts)
@@ -104,32 +104,28 @@ class TableStream:
                 n_before += len(chunk)
                 yield chunk[names]
 
+    def is_held(self, chunk: pd.DataFrame) -> Array:
+        """Which rows of a chunk `read` returned."""
+        return self.held.get_indexer(row_numbers(chunk, np.arange(len(chunk)))) >= 0
+
     def _room(self) -> int:
         from sevenfold.auto.scale.memory import free_memory
 
         return free_memory() - _FIXED_BYTES if self.memory is None else self.memory
 
     def _is_too_large(self) -> bool:
-        if self.source == "-" or not self.path.is_file():  # a pipe can be read only once
+        if self.parts:
+            cells, size = np.sum([_parquet_extent(part) for part in self.parts], axis=0)
+        elif self.source == "-" or not self.path.is_file():  # a pipe can be read only once
             return False
-        if (size := self.path.stat().st_size) < _ALWAYS_FITS:
-            return False
-        with ExitStack() as stack:
-            file = open_source(self.path, stack)[0]
-            format_, head = file_format(file), file.read(BLOCK_BYTES)
-        if format_ == "parquet":
-            cells = float(np.prod(_parquet_shape(self.path)))
-        elif head.startswith((b"\x1f\x8b", b"\xfd7zXZ", b"BZh", b"PK")):
-            cells, size = size, 5 * size  # packing leaves a byte or more of most cells
         else:
-            ends = head.count(b"\n") + max(head.count(mark) for mark in b",;\t| ")
-            cells = size * ends / len(head)
+            cells, size = _extent(self.path)
         return cells > _FEWEST_CELLS and cells * _BYTES_PER_CELL + 2 * size > self._room()
 
-    def _sample(self, rng: np.random.Generator | None) -> pd.DataFrame:
+    def _sample(self, rng: np.random.Generator | None, whole: bool) -> pd.DataFrame:
         reservoir, self.n_rows = None, 0
         for chunk in self.chunks():
-            reservoir = reservoir or _Reservoir(self._capacity(chunk))
+            reservoir = reservoir or _Reservoir(sys.maxsize if whole else self._capacity(chunk))
             places = np.arange(self.n_rows, self.n_rows + len(chunk))
             reservoir.offer(chunk, -1.0 * places if rng is None else rng.random(len(chunk)))
             self.n_rows += len(chunk)
@@ -148,16 +144,31 @@ class TableStream:
         rows = int(self._room() / (2 * typed_bytes + _BYTES_PER_CELL * width))
         # Rounded, lest each small change in the free memory draw another sample.
         rows = 2 ** (max(rows, 1).bit_length() - 1)
-        return max(_FEWEST_CELLS // width, rows if self.parts else min(rows, _MOST_SAMPLED_ROWS))
+        return max(_FEWEST_CELLS // width, min(rows, _MOST_SAMPLED_ROWS))
 
 
-def _parquet_shape(path: Path) -> tuple[int, int]:
+def _extent(path: Path) -> tuple[float, float]:
+    """About how many cells a file has, and how many bytes when it is unpacked."""
+    with ExitStack() as stack:
+        file = open_source(path, stack)[0]
+        format_, head = file_format(file), file.read(BLOCK_BYTES)
+    size = path.stat().st_size
+    if format_ == "parquet":
+        return _parquet_extent(path)
+    if head.startswith((b"\x1f\x8b", b"\xfd7zXZ", b"BZh", b"PK")):
+        return size, 5 * size  # packing leaves a byte or more of most cells
+    ends = head.count(b"\n") + max(head.count(mark) for mark in b",;\t| ")
+    return size * ends / max(len(head), 1), size
+
+
+def _parquet_extent(path: Path) -> tuple[int, int]:
     parquet = import_extra("pyarrow.parquet", "parquet", "Reading Parquet")
     try:
         about = parquet.read_metadata(path)
     except (ValueError, OSError) as error:
         raise InputError(f"The Parquet file {path} is damaged ({error})") from None
-    return about.num_rows, about.num_columns
+    unpacked = sum(about.row_group(at).total_byte_size for at in range(about.num_row_groups))
+    return about.num_rows * about.num_columns, unpacked
 
 
 class _Reservoir:
