@@ -1,3 +1,6 @@
+import threading
+
+import numpy as np
 import pytest
 from threadpoolctl import threadpool_info
 
@@ -21,6 +24,17 @@ def test_a_failure_reaches_the_caller():
 @pytest.mark.parametrize("n_jobs", [1, None])
 def test_work_inside_a_loop_gets_one_thread(n_jobs):
     assert map_threads(lambda _: thread_count(None), range(4), n_jobs) == [1] * 4
+
+
+def test_helper_threads_share_the_callers_context():
+    both_work = threading.Barrier(min(2, thread_count(None)))
+
+    def handling(_):
+        both_work.wait()
+        return np.geterr()["over"]
+
+    with np.errstate(over="raise"):
+        assert map_threads(handling, range(2), 2) == ["raise", "raise"]
 
 
 def test_a_budget_holds_blas_to_one_thread_and_gives_it_back():

@@ -1,38 +1,6 @@
-import logging
-
 import numpy as np
 import pandas as pd
 import pytest
-from distributed import Client, LocalCluster
-
-
-@pytest.fixture(scope="session")
-def scheduler():
-    """The address of a scheduler with two worker processes, all on the loopback interface."""
-    with LocalCluster(
-        n_workers=2,
-        threads_per_worker=1,
-        processes=True,
-        host="127.0.0.1",
-        scheduler_port=0,
-        dashboard_address=None,
-        # Even without a dashboard, the scheduler serves status pages; by default to everyone.
-        scheduler_kwargs={"dashboard": False, "dashboard_address": "127.0.0.1:0"},
-        silence_logs=logging.CRITICAL,
-    ) as cluster:
-        yield cluster.scheduler_address
-
-
-@pytest.fixture
-def connect(scheduler):
-    """Makes an active client, to be used in a `with`."""
-
-    def client():
-        made = Client(scheduler)
-        made.wait_for_workers(2, timeout=60)
-        return made
-
-    return client
 
 
 @pytest.fixture(scope="session")

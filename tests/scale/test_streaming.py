@@ -2,6 +2,7 @@
 
 import json
 import resource
+from types import SimpleNamespace
 
 import numpy as np
 import pandas as pd
@@ -50,7 +51,7 @@ def _streamed(path, model, target):
 
 def test_a_table_that_fits_is_read_whole(saved, labelled):
     path = saved(labelled(9_000))
-    pd.testing.assert_frame_equal(TableStream(path).read(0), read_table(path))
+    pd.testing.assert_frame_equal(TableStream(path, memory=10**8).read(0), read_table(path))
 
 
 @pytest.mark.parametrize("name", ["table.csv", "table.csv.gz", "table.parquet"])
@@ -144,23 +145,47 @@ def test_parts_must_have_the_same_columns(saved, labelled, tmp_path):
         TableStream(tmp_path).read()
 
 
-@linux_only
-def test_free_memory_heeds_the_address_space_limit():
-    before = resource.getrlimit(resource.RLIMIT_AS)
-    resource.setrlimit(resource.RLIMIT_AS, (psutil.Process().memory_info().vms + 2**28, before[1]))
-    try:
-        free = memory.free_memory()
-    finally:
-        resource.setrlimit(resource.RLIMIT_AS, before)
-    assert free == pytest.approx(2**28, rel=0.5)
+def test_parts_that_fit_are_read_whole(saved, labelled, tmp_path):
+    for part in range(3):
+        saved(labelled(2_000, seed=part), f"{part}.parquet")
+    assert len(TableStream(tmp_path, memory=10**7).read(0)) == 6_000
+    assert len(TableStream(tmp_path, memory=10**5).read(0)) == 600
 
 
-@linux_only
-def test_free_memory_heeds_a_parent_cgroup(tmp_path, monkeypatch):
-    (tmp_path / "jobs/mine").mkdir(parents=True)
-    (tmp_path / "own").write_text("0::/jobs/mine\n")
-    (tmp_path / "jobs/mine/memory.max").write_text("max\n")
-    (tmp_path / "jobs/memory.max").write_text(f"{psutil.Process().memory_info().rss + 2**27}\n")
+@pytest.fixture
+def vast_machine(tmp_path, monkeypatch):
+    """A petabyte is free, the process holds 100 bytes, and its cgroups lie in `tmp_path`."""
+    used = SimpleNamespace(vms=100, data=100, rss=100)
+    monkeypatch.setattr(psutil.Process, "memory_info", lambda _: used)
+    monkeypatch.setattr(psutil, "virtual_memory", lambda: SimpleNamespace(available=10**15))
     monkeypatch.setattr(memory, "_CGROUPS", tmp_path)
     monkeypatch.setattr(memory, "_OWN_CGROUPS", tmp_path / "own")
-    assert memory.free_memory() == pytest.approx(2**27, rel=0.1)
+
+
+@linux_only
+@pytest.mark.parametrize("kind", ["RLIMIT_AS", "RLIMIT_DATA"])
+def test_free_memory_heeds_ulimit(vast_machine, monkeypatch, kind):
+    def rlimit(_, asked):
+        return 1_000 if asked == getattr(resource, kind) else resource.RLIM_INFINITY, None
+
+    monkeypatch.setattr(psutil.Process, "rlimit", rlimit)
+    assert memory.free_memory() == 900
+
+
+@linux_only
+@pytest.mark.parametrize(
+    ("own", "limited"),
+    [
+        ("0::/jobs/mine", "jobs/memory.max"),
+        ("0::/", "memory.max"),
+        ("3:cpu,cpuacct:/docker/1\n2:memory:/docker/1", "memory/memory.limit_in_bytes"),
+    ],
+    ids=["a parent group", "a container", "a container under version 1"],
+)
+def test_free_memory_heeds_cgroups(vast_machine, tmp_path, own, limited):
+    (tmp_path / "jobs/mine").mkdir(parents=True)
+    (tmp_path / "memory").mkdir()
+    (tmp_path / "jobs/mine/memory.max").write_text("max\n")
+    (tmp_path / "own").write_text(own + "\n")
+    (tmp_path / limited).write_text("1000\n")
+    assert memory.free_memory() == 900

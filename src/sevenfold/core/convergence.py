@@ -17,7 +17,7 @@ def warn_unconverged(message: str) -> None:
 
 @contextmanager
 def unconverged_allowed() -> Iterator[None]:
-    """Mute this thread's fits; `warnings.catch_warnings` would change the whole process."""
+    """Mute this caller's fits; `warnings.catch_warnings` would change the whole process."""
     token = _muted.set(True)
     try:
         yield

@@ -132,8 +132,8 @@ def dask_crew(function: Callable[[Any], Any]) -> Iterator[_DaskCrew]:
     except CancelledError as error:
         raise InputError("The cluster dropped the work; its scheduler may have ended") from error
     finally:
-        # A worker or scheduler that has just ended holds nothing any more.
-        with suppress(OSError, ValueError):
+        # A worker or scheduler that has just ended holds nothing, nor does one that is starting.
+        with suppress(OSError, ValueError, KeyError):
             if client.status == "running":
                 client.unregister_worker_plugin(name)
 

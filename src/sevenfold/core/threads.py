@@ -5,6 +5,7 @@ import threading
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor, wait
 from contextlib import AbstractContextManager, ExitStack, contextmanager, nullcontext
+from contextvars import copy_context
 from functools import cache
 from numbers import Integral
 from typing import Any, TypeVar
@@ -114,7 +115,8 @@ def map_threads(
                 for _ in waiting:  # after a failure, no thread starts another item
                     pass
 
-    helpers = [_pool().submit(take_items) for _ in range(threads - 1)]
+    # The context holds the caller's `np.errstate` and `unconverged_allowed`.
+    helpers = [_pool().submit(copy_context().run, take_items) for _ in range(threads - 1)]
     try:
         take_items()
     finally:
