@@ -10,8 +10,8 @@ from sklearn.metrics import ndcg_score, root_mean_squared_error
 from sklearn.model_selection import GridSearchCV, KFold
 
 import sevenfold
-from benchmarks.ratings import ours, split
-from sevenfold import CollaborativeRecommender
+from benchmarks.ratings import movie_tweetings, ours, split
+from sevenfold import CollaborativeRecommender, ContentRecommender
 from sevenfold.core.errors import InputError
 from sevenfold.recommend import held_out_scores, ndcg
 from sevenfold.recommend.choices import fit_choices
@@ -25,8 +25,14 @@ def clubs():
     )
 
 
+def either(by_content, pairs, ratings, features):
+    if by_content:
+        return ContentRecommender().fit(pairs, ratings, features)
+    return CollaborativeRecommender().fit(pairs, ratings)
+
+
 def test_the_default_beats_the_tuned_peers_on_real_ratings(shared):
-    train, test, wanted = split(shared / "data/ratings")
+    train, test, wanted = split(movie_tweetings(shared / "data/ratings")[0])
     _, predictions, lists = ours(train, test, wanted.index)
     assert root_mean_squared_error(test.rating, predictions) <= 1.535
     assert ndcg(lists, wanted).mean() >= 0.127
@@ -71,9 +77,10 @@ def test_the_attributes_add_up_to_the_prediction(simulate):
     np.testing.assert_allclose(predicted, total[5].clip(ratings.min(), ratings.max()), atol=1e-5)
 
 
-def test_lists_follow_the_ratings_where_picks_are_random(simulate):
+@pytest.mark.parametrize("by_content", [False, True])
+def test_lists_follow_the_ratings_where_picks_are_random(simulate, by_content):
     data = simulate()
-    model = CollaborativeRecommender().fit(data.pairs, data.ratings)
+    model = either(by_content, data.pairs, data.ratings, data.features)
     above = data.truth - data.truth.mean(axis=1, keepdims=True)
     gained = np.mean([above[user, model.recommend(user)] for user in range(200)])
     above[tuple(data.pairs.T)] = -np.inf
@@ -81,10 +88,11 @@ def test_lists_follow_the_ratings_where_picks_are_random(simulate):
 
 
 @pytest.mark.parametrize("rated", [True, False])
-def test_lists_follow_the_picks_where_ratings_say_nothing(rated):
+@pytest.mark.parametrize("by_content", [False, True])
+def test_lists_follow_the_picks_where_ratings_say_nothing(rated, by_content):
     pairs = clubs()
     ratings = np.random.default_rng(1).integers(1, 6, len(pairs)) if rated else None
-    model = CollaborativeRecommender().fit(pairs, ratings)
+    model = either(by_content, pairs, ratings, np.arange(80) % 2)
     assert all(item // 20 == user % 4 for user in range(240) for item in model.recommend(user))
 
 

@@ -1,11 +1,16 @@
 import numpy as np
 import pandas as pd
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 from scipy.sparse import csr_array
 from sklearn.linear_model import Ridge
+from sklearn.metrics import root_mean_squared_error
 
+from benchmarks.ratings import movie_tweetings, ours, split
 from sevenfold import ContentRecommender
 from sevenfold.core.errors import InputError
+from sevenfold.recommend import ndcg
 from sevenfold.recommend.algebra import regress_rows
 
 FILMS = [(0.9, 0), (1, 0.01), (0.99, 0), (0.1, 1), (0, 0.9)]
@@ -66,7 +71,36 @@ def test_it_recommends_items_that_nobody_has_rated(simulate):
     )
     assert data.error(model) < 0.15
     assert any(item >= 100 for item in model.recommend(0))
-    assert model.predict([("new", "new")])[0] == pytest.approx(data.ratings[old].mean())
+    assert model.predict([("new", "new")])[0] == pytest.approx(data.ratings[old].mean(), abs=0.02)
+
+
+def test_biases_make_up_for_a_feature_that_is_missing(simulate):
+    data = simulate()
+    quality = np.random.default_rng(1).normal(size=150)
+    ratings = data.ratings + quality[data.pairs[:, 1]]
+    model = ContentRecommender().fit(data.pairs, ratings, data.features)
+    assert data._replace(truth=data.truth + quality).error(model) < 0.25
+    linear = model.intercept_[3] + model.item_features_ @ model.coef_[3]
+    predicted = model.predict([(model.users_[3], item) for item in model.items_])
+    np.testing.assert_allclose(predicted, linear + model.item_biases_)
+
+
+def test_the_default_beats_the_tuned_peers_on_real_ratings(shared):
+    table, features = movie_tweetings(shared / "data/ratings")
+    train, test, wanted = split(table)
+    _, predictions, lists = ours(train, test, wanted.index, features)
+    assert root_mean_squared_error(test.rating, predictions) <= 1.535
+    assert ndcg(lists, wanted).mean() >= 0.127
+
+
+@pytest.mark.filterwarnings("error")
+@given(st.lists(st.tuples(*[st.integers(0, 4)] * 3), min_size=1, max_size=20))
+def test_any_small_table_gives_finite_ratings_and_complete_lists(rows):
+    rows = np.array(rows)
+    model = ContentRecommender().fit(rows[:, :2], rows[:, 2], FILMS)
+    assert np.isfinite(model.predict(np.argwhere(np.ones((6, 6))))).all()
+    for user in range(6):
+        assert set(model.recommend(user)) == set(range(5)) - set(rows[rows[:, 0] == user, 1])
 
 
 @pytest.mark.parametrize(

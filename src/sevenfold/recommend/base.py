@@ -11,10 +11,14 @@ from sklearn.utils import Tags
 from sevenfold.core.state import require
 from sevenfold.core.types import Array
 from sevenfold.core.validation import check_fitted, check_number
+from sevenfold.recommend.choices import ChoiceFactors
 from sevenfold.recommend.columns import find_roles
 from sevenfold.recommend.ids import UNKNOWN
 from sevenfold.recommend.ratings import RatingMatrix, pair_frame
 from sevenfold.tables import find_column
+
+# In deviations of the ratings. A few enormous values, as among play counts, must not fill a list.
+_STRONGEST_LIKING = 3.0
 
 
 def best_items(scores: Array, rated: Array, n: int) -> Array:
@@ -27,19 +31,28 @@ def best_items(scores: Array, rated: Array, n: int) -> Array:
 
 
 class Recommender(RegressorMixin, BaseEstimator, ABC):
-    """A regressor on pairs of user and item that also draws up lists."""
+    """A regressor on pairs of user and item that also draws up lists.
 
+    The items with the highest predicted ratings are mostly obscure ones. So a list is ordered by
+    the chance that its user picks an item, raised or lowered by the predicted rating.
+    """
+
+    n_choice_factors: int
+    rating_weight: float
     ratings_: RatingMatrix
+    choices_: ChoiceFactors
 
     @abstractmethod
     def _predict(self, users: Array, items: Array) -> Array:
         """The ratings of pairs of positions, which may be UNKNOWN."""
 
     @abstractmethod
-    def _item_scores(self, user: int) -> Array:
-        """A score for every item, by which a user's list is ordered."""
+    def _liking(self, user: int) -> Array:
+        """A user's predicted rating of every item, in deviations from the mean rating."""
 
     def _read(self, pairs: Any, ratings: Any) -> RatingMatrix:
+        check_number("n_choice_factors", self.n_choice_factors, at_least=0, whole=True)
+        check_number("rating_weight", self.rating_weight, at_least=0, at_most=1000)
         frame = pair_frame(pairs)
         matrix = RatingMatrix.learn(frame, ratings)
         self.__dict__.pop("feature_names_in_", None)
@@ -82,7 +95,10 @@ class Recommender(RegressorMixin, BaseEstimator, ABC):
 
     def list_at(self, user: int, n: int) -> tuple[Array, Array]:
         """The list of `users_[user]` (-1: a newcomer) as positions in `items_`, and its ratings."""
-        best = best_items(self._item_scores(user), self.ratings_.rated_by(user), n)
+        history = self.ratings_.rated_by(user)
+        liking = self._liking(user).clip(-_STRONGEST_LIKING, _STRONGEST_LIKING)
+        scores = np.log(self.choices_.chances(history)) + self.rating_weight * liking
+        best = best_items(scores, history, n)
         return best, self._predict(np.full(len(best), user), best)
 
     def answer_columns(self, rows: pd.DataFrame) -> dict[str, Array]:

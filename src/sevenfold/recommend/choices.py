@@ -36,10 +36,14 @@ class ChoiceFactors:
     popularity: Array
 
     def chances(self, history: Array) -> Array:
-        """For each item outside `history`, about how likely its user is to pick it."""
+        """For each item outside `history`, about how likely its user is to pick it.
+
+        An item that nobody has picked is taken to be new, and gets the average chance.
+        """
         taste = self.directions[history].sum(axis=0) * self.shares
         personal = np.maximum(self.directions @ taste, 0) * self.gains
-        return personal + _POPULAR_PICKS * self.popularity
+        chances, picked = personal + _POPULAR_PICKS * self.popularity, self.popularity > 0
+        return np.where(picked, chances, chances[picked].mean())
 
 
 def fit_choices(matrix: csr_array, rank: int, rng: np.random.Generator) -> ChoiceFactors:

@@ -2,8 +2,6 @@
 
 from typing import Any, Self
 
-import numpy as np
-
 from sevenfold.core.errors import InputError
 from sevenfold.core.threads import thread_budget
 from sevenfold.core.types import Array, Seed
@@ -13,9 +11,6 @@ from sevenfold.recommend.choices import fit_choices
 from sevenfold.recommend.factors import FIRST_FACTOR, ITEM_BIAS, USER_BIAS, fit_factors
 from sevenfold.recommend.ratings import RatingMatrix
 
-# In deviations of the ratings. A few enormous values, as among play counts, must not fill a list.
-_STRONGEST_LIKING = 3.0
-
 
 class CollaborativeRecommender(Recommender):
     """Models of users and items learnt together, for predicted ratings and for top-N lists.
@@ -23,9 +18,8 @@ class CollaborativeRecommender(Recommender):
     `predict` adds the mean, a bias of the user, a bias of the item and the product of their
     factors. The penalties and the number of factors are learnt from the ratings, on any scale.
 
-    The items with the highest predicted ratings are mostly obscure ones. So `recommend` also
-    learns which items go together in users' histories, and orders them by the chance that the
-    user picks one, raised or lowered by its predicted rating.
+    `recommend` also learns which items go together in users' histories, and orders them by the
+    chance that the user picks one, raised or lowered by its predicted rating.
 
     Parameters
     ----------
@@ -92,8 +86,6 @@ class CollaborativeRecommender(Recommender):
         clicks, every pair counts as 1.
         """
         check_number("n_factors", self.n_factors, at_least=0, whole=True)
-        check_number("n_choice_factors", self.n_choice_factors, at_least=0, whole=True)
-        check_number("rating_weight", self.rating_weight, at_least=0, at_most=1000)
         check_number("max_iter", self.max_iter, at_least=1, whole=True)
         self.ratings_ = self._read(pairs, ratings)
         matrix = self.ratings_.sparse
@@ -122,11 +114,8 @@ class CollaborativeRecommender(Recommender):
     def _predict(self, users: Array, items: Array) -> Array:
         return self.factors_.predict(users, items)
 
-    def _item_scores(self, user: int) -> Array:
-        liking = self.factors_.items[:-1] @ self.factors_.users[user]
-        liking = np.clip(liking, -_STRONGEST_LIKING, _STRONGEST_LIKING)
-        chances = self.choices_.chances(self.ratings_.rated_by(user))
-        return np.log(chances) + self.rating_weight * liking
+    def _liking(self, user: int) -> Array:
+        return self.factors_.items[:-1] @ self.factors_.users[user]
 
     def describe(self) -> dict[str, str]:
         """What the model has learnt from and how large it is, for people."""

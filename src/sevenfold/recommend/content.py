@@ -9,11 +9,12 @@ from scipy.sparse import csr_array, issparse
 
 from sevenfold.core.errors import InputError
 from sevenfold.core.threads import thread_budget
-from sevenfold.core.types import Array
-from sevenfold.core.validation import check_fitted, check_number, kernel_ready
+from sevenfold.core.types import Array, Seed
+from sevenfold.core.validation import check_fitted, check_number, generator, kernel_ready
 from sevenfold.recommend.algebra import regress_rows
 from sevenfold.recommend.base import Recommender
-from sevenfold.recommend.factors import paired_products, standardised
+from sevenfold.recommend.choices import fit_choices
+from sevenfold.recommend.factors import ITEM_BIAS, fit_factors, paired_products, standardised
 from sevenfold.recommend.ids import UNKNOWN, Identifiers
 from sevenfold.recommend.ratings import RatingMatrix, rating_values, with_values
 from sevenfold.recommend.variational import Regressions
@@ -25,17 +26,19 @@ _SWEEPS = 30
 class ContentRecommender(Recommender):
     """A linear regression for each user on the features of the items that they have rated.
 
-    It can recommend an item that nobody has rated, and `infer_features` works the other way
-    round: from known users' ratings of a new item to its features.
+    It can rate and recommend an item that nobody has rated, and `infer_features` works the other
+    way round: from known users' ratings of a new item to its features.
 
     Parameters
     ----------
     alpha : float or "auto", default="auto"
         The ridge penalty that draws each user's intercept and weights towards those of one
         regression on everybody's ratings; features are standardised for it. "auto" learns a
-        penalty for each feature from the ratings. 0 is least squares on the user's ratings alone.
-    n_jobs : int or None, default=None
-        Threads; None is all cores.
+        penalty for each feature, and a bias for what the features leave unsaid about each item.
+        0 is least squares on the user's ratings alone.
+    n_choice_factors, rating_weight, random_state, n_jobs
+        As in `CollaborativeRecommender`, whose way of ordering a list this shares. An item that
+        nobody has rated has the average chance of being picked.
 
     Attributes
     ----------
@@ -44,12 +47,16 @@ class ContentRecommender(Recommender):
     coef_ : ndarray of shape (n_users, n_item_features)
     intercept_ : ndarray of shape (n_users,)
     item_features_ : ndarray of shape (n_items, n_item_features)
-    weights_ : ndarray of shape (n_users + 1, 1 + n_item_features)
-        Intercepts and coefficients. The last row is the common regression, for unknown users.
-    design_ : ndarray of shape (n_items + 1, 1 + n_item_features)
-        A one and the features. The last row is the average item, for unknown items.
-    ratings_ : record
-        The training ratings.
+    item_biases_ : ndarray of shape (n_items,)
+        Added to the regressions; zero unless `alpha` is "auto".
+    mean_, scale_ : float
+        The mean and the deviation of the ratings.
+    weights_ : ndarray of shape (n_users + 1, n_item_features + 2)
+        The intercept, the coefficients and a one. The last row is for unknown users.
+    design_ : ndarray of shape (n_items + 1, n_item_features + 2)
+        A one, the features and the bias. The last row is the average item, for unknown ones.
+    ratings_, choices_ : records
+        The training ratings and the model of picks.
 
     Examples
     --------
@@ -61,9 +68,18 @@ class ContentRecommender(Recommender):
     """
 
     def __init__(
-        self, alpha: float | Literal["auto"] = "auto", *, n_jobs: int | None = None
+        self,
+        alpha: float | Literal["auto"] = "auto",
+        *,
+        n_choice_factors: int = 64,
+        rating_weight: float = 0.5,
+        random_state: Seed = 0,
+        n_jobs: int | None = None,
     ) -> None:
         self.alpha = alpha
+        self.n_choice_factors = n_choice_factors
+        self.rating_weight = rating_weight
+        self.random_state = random_state
         self.n_jobs = n_jobs
 
     def fit(self, pairs: Any, ratings: Any, item_features: Any) -> Self:
@@ -76,38 +92,46 @@ class ContentRecommender(Recommender):
             check_number("alpha", self.alpha, at_least=0)
         items, features = _catalogue(item_features)
         self.ratings_ = _on_catalogue(self._read(pairs, ratings), items)
-        matrix = self.ratings_.sparse
+        matrix, rng = self.ratings_.sparse, generator(self.random_state)
+        self.mean_, self.scale_ = standardised(matrix)[1:]
         counts = np.bincount(matrix.indices, minlength=len(items))
         centre = counts @ features / matrix.nnz
         spread = np.sqrt(counts @ (features - centre) ** 2 / matrix.nnz)
         spread[np.ptp(features[counts > 0], axis=0) == 0] = np.inf
         design = np.column_stack([np.ones(len(items)), (features - centre) / spread])
         with thread_budget(self.n_jobs):
-            weights = self._regressions(matrix, design, counts)
+            weights, biases = self._regressions(matrix, design, counts, rng)
+            self.choices_ = fit_choices(matrix, self.n_choice_factors, rng)
         weights[:, 1:] /= spread
         weights[:, 0] -= weights[:, 1:] @ centre
-        self.weights_ = weights
-        self.design_ = np.column_stack([np.ones(len(items) + 1), np.vstack([features, centre])])
+        self.weights_ = np.column_stack([weights, np.ones(len(weights))])
+        self.design_ = np.column_stack(
+            [np.ones(len(items) + 1), np.vstack([features, centre]), biases]
+        )
         self.n_features_in_ = 2
         return self
 
-    def _regressions(self, matrix: csr_array, design: Array, counts: Array) -> Array:
-        """The weights on a standardised design of each user, and last of everybody."""
-        standard, mean, scale = standardised(matrix)
-        totals = np.bincount(matrix.indices, matrix.data - mean, len(design))
+    def _regressions(
+        self, matrix: csr_array, design: Array, counts: Array, rng: np.random.Generator
+    ) -> tuple[Array, Array]:
+        """The users' weights on a standardised design and the items' biases; a newcomer's last."""
+        totals = np.bincount(matrix.indices, matrix.data - self.mean_, len(design))
         common = np.linalg.solve(
             design.T * counts @ design + np.eye(design.shape[1]), totals @ design
         )
-        common[0] += mean
+        common[0] += self.mean_
+        biases = np.zeros(len(design) + 1)
         if self.alpha == 0:
-            return np.vstack([regress_rows(matrix, design, None), common])
+            return np.vstack([regress_rows(matrix, design, None), common]), biases
         left = with_values(matrix, matrix.data - (design @ common)[matrix.indices])
         if self.alpha == "auto":
-            standard.data[:] = left.data / scale
+            biases = _item_biases(left, rng)
+            left.data -= biases[left.indices]
+            standard = with_values(left, (left.data / self.scale_).astype(np.float32))
             penalties = _learn_penalties(standard, design)
         else:
             penalties = np.full(design.shape[1], float(self.alpha))
-        return np.vstack([common + regress_rows(left, design, penalties), common])
+        return np.vstack([common + regress_rows(left, design, penalties), common]), biases
 
     def infer_features(
         self, ratings: Mapping[Any, float] | pd.Series, bounds: tuple[Any, Any] | None = None
@@ -127,23 +151,24 @@ class ContentRecommender(Recommender):
             raise InputError(
                 f"The user {quoted(raters[users.argmin()])} has no ratings in the model"
             )
-        weights, average = self.weights_[users], self.design_[-1]
+        weights, average = self.weights_[users], self.design_[-1, 1:-1]
+        surprises = values - weights @ self.design_[-1]
         low, high = (-np.inf, np.inf) if bounds is None else bounds
         if not np.all(np.less(low, high)):
             raise InputError(f"bounds must be a lower and a higher value, not {bounds!r}")
-        limits = low - average[1:], high - average[1:]
-        change = lsq_linear(weights[:, 1:], values - weights @ average, limits, method="bvls").x
-        return np.clip(average[1:] + change, low, high)
+        limits = low - average, high - average
+        change = lsq_linear(weights[:, 1:-1], surprises, limits, method="bvls").x
+        return np.clip(average + change, low, high)
 
     def _predict(self, users: Array, items: Array) -> Array:
         return paired_products(self.weights_, self.design_, users, items)
 
-    def _item_scores(self, user: int) -> Array:
-        return self.design_[:-1] @ self.weights_[user]
+    def _liking(self, user: int) -> Array:
+        return (self.design_[:-1] @ self.weights_[user] - self.mean_) / self.scale_
 
     @property
     def coef_(self) -> Array:
-        return self.weights_[:-1, 1:]
+        return self.weights_[:-1, 1:-1]
 
     @property
     def intercept_(self) -> Array:
@@ -151,7 +176,19 @@ class ContentRecommender(Recommender):
 
     @property
     def item_features_(self) -> Array:
-        return self.design_[:-1, 1:]
+        return self.design_[:-1, 1:-1]
+
+    @property
+    def item_biases_(self) -> Array:
+        return self.design_[:-1, -1]
+
+
+def _item_biases(matrix: csr_array, rng: np.random.Generator) -> Array:
+    """Each item's bias, and last a new item's. Those without ratings get the average."""
+    fitted = fit_factors(matrix, 0, _SWEEPS, rng)[0]
+    biases = fitted.scale * fitted.items[:, ITEM_BIAS].astype(np.float64)
+    rated = np.bincount(matrix.indices, minlength=len(biases)) > 0
+    return np.where(rated, biases, biases[rated].mean())
 
 
 def _learn_penalties(matrix: csr_array, design: Array) -> Array:
