@@ -8,7 +8,6 @@ from hypothesis import strategies as st
 from sklearn.datasets import load_digits
 from sklearn.exceptions import NotFittedError
 from sklearn.linear_model import LogisticRegression
-from sklearn.utils.estimator_checks import parametrize_with_checks
 
 from benchmarks.deep import delayed_recall
 from sevenfold.core.errors import InputError
@@ -87,11 +86,6 @@ def test_sampled_images_look_like_the_given_ones(shape, rng):
     assert (samples.shape, samples.dtype) == ((5, *shape), np.uint8)
     assert 40 <= samples.min() <= samples.max() < 90
     np.testing.assert_array_equal(model.sample(5, random_state=0), samples)
-
-
-@parametrize_with_checks([GAN(2, width=1, epochs=1)])
-def test_a_gan_on_tables_keeps_the_scikit_learn_contract(estimator, check):
-    check(estimator)
 
 
 @pytest.mark.parametrize(

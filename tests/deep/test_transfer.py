@@ -118,6 +118,7 @@ def test_a_picture_is_the_same_in_every_form(tmp_path, rng):
     ink.putalpha(Image.fromarray(255 - grey))
     files = [image, ink, *tmp_path.iterdir()]
     arrays = [grey[None], grey[None] / 255, np.dstack([grey] * 3)[None], [grey.astype(int)]]
+    arrays.append([grey, np.dstack([grey] * 3)])
     for pictures in map(Pictures, [files, *arrays]):
         squares = pictures.squares(np.arange(len(pictures)), 6)
         np.testing.assert_allclose(squares, np.broadcast_to(grey / 255, squares.shape), atol=0.01)

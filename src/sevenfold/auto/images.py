@@ -57,6 +57,8 @@ class AutoImageClassifier(ClassifierMixin, BaseEstimator):
         Those of `classifier_`.
     """
 
+    transient = ("device",)  # a model from a GPU must answer on a machine without one
+
     def __init__(
         self,
         model: str | os.PathLike[str] = DEFAULT_MODEL,
@@ -133,7 +135,7 @@ class AutoImageClassifier(ClassifierMixin, BaseEstimator):
     def answer_columns(self, rows: pd.DataFrame) -> dict[str, Array]:
         """What `sevenfold predict` adds to rows that name image files."""
         table = self.transform(rows)
-        prediction, probabilities, _ = self.classifier_.answer(table)
+        prediction, probabilities, *_ = self.classifier_.answer(table)
         return {"prediction": prediction} | probability_columns(self.classes_, probabilities)
 
     def describe(self) -> dict[str, str]:

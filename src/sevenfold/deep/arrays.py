@@ -28,8 +28,10 @@ def numbers(X: Any, what: str) -> Array:
         raise InputError(f"The {what} must be numbers in an array of regular shape") from error
     if array.size == 0:
         raise InputError(f"The {what} are empty: their shape is {array.shape}")
-    if array.dtype.kind == "c" or not np.isfinite([array.min(), array.max()]).all():
-        raise InputError(f"The {what} must be real numbers, without NaN or infinity")
+    if array.dtype.kind == "c":
+        raise InputError(f"Complex data not supported: the {what} must be real numbers")
+    if not np.isfinite([array.min(), array.max()]).all():
+        raise InputError(f"The {what} must not hold NaN or infinity")
     return array
 
 
@@ -60,7 +62,7 @@ class Sequences(NamedTuple):
 
     @classmethod
     def of(cls, X: Any) -> Self:
-        if isinstance(X, list | tuple) or (np.ndim(X) == 1 and np.asarray(X).dtype == object):
+        if isinstance(X, list | tuple) or (getattr(X, "ndim", 0) == 1 and X.dtype == object):
             parts = [numbers(part, "steps of a sequence") for part in X]
             if len({part.shape[1:] for part in parts}) != 1 or parts[0].ndim not in (1, 2):
                 raise InputError(

@@ -87,6 +87,7 @@ def hold_out(strata: Array, fraction: float, rng: np.random.Generator) -> Split:
 
 class DeepEstimator(BaseEstimator):
     takes_tables: ClassVar[bool] = False
+    transient = ("device",)  # a model from a GPU must answer on a machine without one
 
     epochs: int | None
     batch_size: int | None

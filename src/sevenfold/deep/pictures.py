@@ -22,9 +22,9 @@ _FORMATS = "JPEG", "PNG", "BMP", "GIF", "TIFF", "WEBP", "PPM", "AVIF"
 
 
 class Pictures:
-    """Files, Pillow images or an array of images. Files are read only when they are needed.
+    """Files, Pillow images or arrays. Files are read only when they are needed.
 
-    `value_range` is black and white in an array; None takes them from its type and values.
+    `value_range` is black and white in an array; None takes them from its values.
     """
 
     def __init__(self, images: Any, value_range: tuple[float, float] | None = None) -> None:
@@ -35,13 +35,17 @@ class Pictures:
             raise InputError("Give a list of images or of their files, not a single one")
         items = images if getattr(images, "ndim", 1) > 1 else list(images)
         self.value_range = None
-        self.items: Sequence[Any] | Array = items
-        listed = isinstance(items, list) and len(items) > 0
-        if not (listed and all(isinstance(item, str | os.PathLike | Image) for item in items)):
-            self.items = array = image_array(items)
-            if array.shape[1] not in (1, 3):
-                raise InputError(f"Images must have 1 or 3 channels, not {array.shape[1]}")
-            self.value_range = value_range or _value_range(array)
+        self.items: Sequence[Any] = items
+        if not isinstance(items, list) or not items:
+            self.items = list(image_array(items))
+        elif all(isinstance(item, str | os.PathLike | Image) for item in items):
+            return
+        else:
+            self.items = [image_array([item])[0] for item in items]
+        if odd := {len(item) for item in self.items} - {1, 3}:
+            raise InputError(f"Images must have 1 or 3 channels, not {odd.pop()}")
+        extremes = np.array([(item.min(), item.max()) for item in self.items])
+        self.value_range = value_range or _value_range(extremes)
 
     def __len__(self) -> int:
         return len(self.items)

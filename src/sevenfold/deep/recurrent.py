@@ -4,6 +4,7 @@ from typing import Any, Self
 
 import numpy as np
 from sklearn.base import RegressorMixin
+from sklearn.utils import Tags
 
 from sevenfold.core.errors import InputError
 from sevenfold.core.types import Array, Seed
@@ -171,3 +172,8 @@ class RecurrentRegressor(RegressorMixin, RecurrentBase):
         """The target of each sequence."""
         outputs = self._outputs(X)
         return self.target_scaling_.undo(outputs).reshape(-1, *self.target_shape_)
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.target_tags.multi_output = True
+        return tags

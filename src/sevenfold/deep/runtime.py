@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 from dataclasses import dataclass
 from typing import TypeVar
 
@@ -31,7 +31,11 @@ class Machine:
         return tensor.to(memory_format=torch.channels_last) if array.ndim == 4 else tensor
 
     def place(self, network: Network) -> Network:
-        return network.to(self.device, memory_format=torch.channels_last)  # type: ignore[call-overload]
+        return network.float().to(self.device, memory_format=torch.channels_last)  # type: ignore[call-overload]
+
+    def training_precision(self) -> AbstractContextManager[object]:
+        # Some devices refuse autocast even when it is switched off.
+        return torch.autocast(self.device.type, torch.bfloat16) if self.bfloat16 else nullcontext()
 
     def create(self, build: Callable[[], Network], rng: np.random.Generator) -> Network:
         """A network whose first weights come from `rng`, not from PyTorch's global generator."""
@@ -54,7 +58,7 @@ class Machine:
         return self.place(network).eval()
 
     def outputs(self, network: nn.Module, inputs: Inputs, rows: Array, batch_size: int) -> Array:
-        """The network's answers, always in float32 so that every machine gives the same."""
+        """The network's answers, in float32 whatever the precision of its training."""
         network.eval()
         with torch.no_grad():
             batches = (inputs(rows[block]) for block in row_blocks(len(rows), batch_size))

@@ -19,6 +19,7 @@ _WARM_UP = 0.1
 _MOST_CHECKS = 50
 _LONGEST_GRADIENT = 1.0
 _WEIGHT_DECAY = 0.05
+_FUSING_DEVICES = "cpu", "cuda"
 
 
 class Objective(NamedTuple):
@@ -126,7 +127,8 @@ def _optimiser(objective: Objective) -> torch.optim.Optimizer:
         {"params": [each for each in parameters if each.ndim > 1], "weight_decay": objective.decay},
         {"params": [each for each in parameters if each.ndim <= 1], "weight_decay": 0.0},
     ]
-    return torch.optim.AdamW(groups, objective.rate, objective.betas, fused=True)
+    fused = parameters[0].device.type in _FUSING_DEVICES
+    return torch.optim.AdamW(groups, objective.rate, objective.betas, fused=fused)
 
 
 def _update(
@@ -140,7 +142,7 @@ def _update(
     for group in optimiser.param_groups:
         group["lr"] = share_of_rate * objective.rate
         parameters += group["params"]
-    with torch.enable_grad(), torch.autocast(machine.device.type, torch.bfloat16, machine.bfloat16):
+    with torch.enable_grad(), machine.training_precision():
         loss = objective.loss(batch)
     loss.backward(inputs=parameters)
     nn.utils.clip_grad_norm_(parameters, _LONGEST_GRADIENT)

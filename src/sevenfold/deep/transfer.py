@@ -5,6 +5,7 @@ from dataclasses import replace
 from typing import Any, Self
 
 import numpy as np
+from sklearn.base import TransformerMixin
 
 from sevenfold.core.types import Array, Seed
 from sevenfold.core.validation import check_choice, generator
@@ -19,11 +20,11 @@ _TUNING_BUDGET = Budget(updates=60, fewest_epochs=3, most_epochs=10, largest_bat
 _HEAD_PACE = 2.0
 
 
-class TransferClassifier(DeepClassifier, DeepEstimator):
+class TransferClassifier(DeepClassifier, TransformerMixin, DeepEstimator):
     """A linear head on a pretrained image model, which stays frozen or is fine-tuned.
 
-    Images are a list of files or Pillow images of any sizes, or an array with 1 or 3 channels in
-    any shape that `ConvNetClassifier` takes.
+    Images are a list of files, Pillow images or arrays of any sizes, or one array in any shape
+    that `ConvNetClassifier` takes. Arrays have 1 or 3 channels.
 
     Parameters
     ----------
@@ -136,7 +137,8 @@ class TransferClassifier(DeepClassifier, DeepEstimator):
     def transform(self, X: Any) -> Array:
         """The features that the head sees, a row for each image."""
         self._begin_answer()
-        return self.backbone_.features(Pictures(X, self.value_range_), self.device, self.n_jobs)
+        pictures = Pictures(X, self.value_range_)
+        return self.backbone_.features(pictures, self.device, self.n_jobs).astype(np.float64)
 
     def _outputs(self, X: Any) -> Array:
         features = self.transform(X)
