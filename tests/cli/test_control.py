@@ -1,4 +1,5 @@
 import json
+import signal
 import sys
 from pathlib import Path
 
@@ -6,6 +7,7 @@ import pandas as pd
 import pytest
 
 import sevenfold
+from sevenfold.control.search import weight_step
 
 
 def test_a_discrete_environment_gets_q_learning(command):
@@ -43,6 +45,21 @@ def test_an_interrupted_run_resumes_to_the_same_result(command, monkeypatch):
     assert "--resume" in command(*run).refusal()
     assert command(*run, "--resume").json() == whole
     assert not list(Path().rglob("checkpoint.*"))
+
+
+def test_ctrl_c_keeps_the_policy_and_the_run_can_go_on(command, monkeypatch):
+    def interrupted(*arguments):
+        signal.raise_signal(signal.SIGINT)
+        return weight_step(*arguments)
+
+    run = "control", "CartPole-v1", "--episodes", 2, "--jobs", 1
+    whole = command(*run, "--steps", 5000, "--out", "whole", "--json").json()
+    with monkeypatch.context() as patch:
+        patch.setattr("sevenfold.control.search.weight_step", interrupted)
+        assert "stopped by Ctrl-C; add --resume" in command(*run, "--steps", 5000).succeeded().out
+    saved = sevenfold.load("CartPole-v1-sevenfold/model.sevenfold")
+    assert (saved.search_.n_rounds, saved.n_jobs) == (1, None)
+    assert command(*run, "--resume", "--json").json() == whole
 
 
 @pytest.mark.parametrize(

@@ -74,7 +74,7 @@ def test_the_survival_bonus_is_removed_in_training_only(bonus, last_return):
 def test_direct_stepping_equals_gymnasium_to_the_bit(task):
     rng = np.random.default_rng(0)
     with opened(task) as env:
-        direct, plain = rollouts.Player(env, 200), rollouts.Player(gym.Wrapper(env), 200)
+        direct, plain = rollouts.Player(env), rollouts.Player(gym.Wrapper(env))
         assert direct.rules
         assert not plain.rules
         shape = direct.actions.width, direct.observations.width
@@ -84,20 +84,43 @@ def test_direct_stepping_equals_gymnasium_to_the_bit(task):
             policy = LinearPolicy(
                 weights, np.zeros(shape[0]), centre, *direct.actions.vector_bounds()
             )
-            np.testing.assert_equal(direct.play(policy, seed), plain.play(policy, seed))
+            np.testing.assert_equal(direct.play(policy, seed, 200), plain.play(policy, seed, 200))
 
 
 def test_a_task_with_options_keeps_them():
     env = gym.make("Hopper-v5", healthy_reward=3.0)
-    assert rollouts.Player(env, 10).rules is None
+    assert rollouts.Player(env).rules is None
     model = ARS(n_directions=2, max_episode_steps=5).fit(env, 1)
     assert model.search_.settings[:5] == (0.01, 0.025, 2, 1, 3.0)
     assert model.score(env, 2) == pytest.approx(15, abs=1)
 
 
-def test_a_checkpoint_resumes_to_the_same_result():
+def test_rounds_play_cut_episodes_and_checks_whole_ones():
+    env = Aiming()
+    model = ARS(n_directions=3, rollout_steps=2, random_state=0).fit(env, 1)
+    assert model.search_.round_steps == 6 * 2
+    assert model.n_steps_ == len(env.seen) == 6 * 2 + 16 * 5
+
+
+def test_a_stuck_search_starts_again_and_keeps_its_best_policy():
+    def count_starts(model):
+        starts.append(not model.search_.weights.any())
+
+    starts = []
+    model = ARS(n_directions=4, patience=1500, random_state=0)
+    model.fit(Aiming(), 20_000, callback=lambda model: count_starts(model) or starts[-1])
+    assert starts[-1]
+    assert model.search_.n_inputs_seen == 0
+    assert model.score(Aiming()) > -1  # zero weights earn -6.25
+    starts = []
+    model.set_params(patience=0).fit(Aiming(), model.n_steps_ + 1000, callback=count_starts)
+    assert not any(starts)
+
+
+@pytest.mark.parametrize("settings", [{}, {"patience": 1, "rollout_steps": 20}])
+def test_a_checkpoint_resumes_to_the_same_result(settings):
     checkpoints = []
-    whole = ARS(n_directions=4, n_jobs=1, random_state=0)
+    whole = ARS(n_directions=4, n_jobs=1, random_state=0, **settings)
     whole.fit("CartPole-v1", 4000, callback=lambda model: checkpoints.append(to_bytes(model)))
     assert len(checkpoints) > 3
     resumed = from_bytes(bytes(checkpoints[2])).resume("CartPole-v1")
@@ -132,6 +155,7 @@ def test_training_stops_at_the_target_and_is_scored_on_other_episodes():
     env = Aiming()
     model = ARS(random_state=0).fit(env, 100_000, target=-2)
     assert model.n_steps_ < 10_000
+    assert len(model.search_.best_returns) >= 64
     training_seeds, env.seeds = set(env.seeds), []
     assert model.score(env) > -2
     assert training_seeds.isdisjoint(env.seeds)
@@ -161,6 +185,7 @@ def test_any_space(space):
         (lambda: 3, {}, "must be a Gymnasium id"),
         (Aiming(), {"n_top": 17}, "n_top must be"),
         (Aiming(), {"noise": 0}, "noise must be"),
+        (Aiming(), {"patience": -1}, "patience must be"),
     ],
 )
 def test_what_cannot_be_learnt_is_refused(env, settings, message):

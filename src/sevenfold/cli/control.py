@@ -3,13 +3,16 @@
 import time
 from collections.abc import Callable
 from pathlib import Path
-from typing import Annotated, Any, Literal
+from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 from typer import Argument, Option
 
 from sevenfold.cli import options
 from sevenfold.cli.results import MODEL_FILE, ResultFolder, to_json
 from sevenfold.core.errors import InputError
+
+if TYPE_CHECKING:
+    from sevenfold.auto.stopping import Stop
 
 REPORT_FILE, RESULT_FILE, CURVE_FILE = "control.html", "control.json", "curve.csv"
 CHECKPOINT_FILE = "checkpoint.sevenfold"
@@ -80,32 +83,26 @@ def control(
     from sevenfold.cli import terminal
 
     with terminal.working("Making the environment") as advance:
+        from sevenfold.auto.stopping import Stop
         from sevenfold.control import ARS
         from sevenfold.core.workers import connected
-        from sevenfold.report.control import control_report, control_result, curve_csv
-        from sevenfold.store.model_file import to_bytes
+        from sevenfold.report.control import control_result
 
         task = _read_maze(Path(env)) if Path(env).is_file() else env
         model = _saved_search(folder.path) if resume else _new_learner(task, method, seed)
-        settings: dict[str, Any] = {"callback": _watcher(folder, advance, max_seconds)}
+        stop = Stop(max_seconds)
+        settings: dict[str, Any] = {"callback": _watcher(folder, advance, stop)}
         if isinstance(model, ARS):
             model.n_jobs, settings["target"] = jobs, target
         elif target is not None:
             raise InputError("--target is for ARS; Q-learning ends when its steps are spent")
-        with connected(scheduler):
+        with connected(scheduler), stop.on_ctrl_c():
             (model.resume if resume else model.fit)(task, steps, **settings)
-        advance("Scoring", 0, None)
-        result = control_result(model, model.evaluate(task, episodes, seed))
-        advance("Writing the report", 0, None)
-        folder.write(
-            {
-                MODEL_FILE: to_bytes(model),
-                REPORT_FILE: control_report(model, result),
-                RESULT_FILE: to_json(result),
-                CURVE_FILE: curve_csv(model),
-            }
-        )
-        (folder.path / CHECKPOINT_FILE).unlink(missing_ok=True)
+            stopped_by = stop.cause if stop.due(1) else None
+            advance("Scoring", 0, None)
+            result = control_result(model, model.evaluate(task, episodes, seed), stopped_by)
+            advance("Writing the report", 0, None)
+            _write(model, result, folder)
     if as_json:
         print(to_json(result), end="")
     else:
@@ -141,31 +138,53 @@ def _saved_search(folder: Path) -> Any:
 
 
 def _watcher(
-    folder: ResultFolder, advance: Callable[..., None], max_seconds: float | None
+    folder: ResultFolder, advance: Callable[..., None], stop: "Stop"
 ) -> Callable[[Any], bool]:
-    """A callback that shows progress, writes checkpoints and says when time is up."""
+    """A callback that shows progress, writes checkpoints and says when to stop."""
     from sevenfold.report.text import number
     from sevenfold.store.model_file import to_bytes
 
-    began = saved = time.monotonic()
+    saved = time.monotonic()
 
     def watch(model: Any) -> bool:
         nonlocal saved
-        now = time.monotonic()
-        step = f"Training: {model.n_steps_:,} steps, return {number(model.curve_[-1, 1])}"
+        now, returns = time.monotonic(), model.curve_[:, 1]
+        step = (
+            f"{model.n_steps_:,} steps: return {number(returns[-1])}, best {number(max(returns))}"
+        )
         advance(step, model.n_steps_, model.planned_steps_)
         if hasattr(model, "resume") and now - saved >= CHECKPOINT_SECONDS:
             folder.write({CHECKPOINT_FILE: to_bytes(model)})
             saved = now
-        return max_seconds is not None and now - began >= max_seconds
+        return stop.due(1)
 
     return watch
+
+
+def _write(model: Any, result: dict[str, Any], folder: ResultFolder) -> None:
+    from sevenfold.report.control import control_report, curve_csv
+    from sevenfold.store.model_file import to_bytes
+
+    if hasattr(model, "n_jobs"):
+        model.n_jobs = None  # --jobs is about this machine, and the file may go to another
+    folder.write(
+        {
+            MODEL_FILE: to_bytes(model),
+            REPORT_FILE: control_report(model, result),
+            RESULT_FILE: to_json(result),
+            CURVE_FILE: curve_csv(model),
+        }
+    )
+    (folder.path / CHECKPOINT_FILE).unlink(missing_ok=True)
 
 
 def _print(model: Any, result: dict[str, Any], folder: Path) -> None:
     from sevenfold.cli.terminal import say
 
     say(f"{result['method']} in {result['environment']}: {result['steps']:,} steps of training")
+    if result["stopped_by"]:
+        advice = "; add --resume to go on" if hasattr(model, "resume") else ""
+        say(f"Training was stopped by {result['stopped_by']}{advice}.")
     grid = getattr(model, "grid_", None)
     if grid and max(grid.cells.shape) <= _WIDEST_PRINTED_GRID:
         say()

@@ -13,6 +13,7 @@ from sevenfold.control.policy import LinearPolicy
 from sevenfold.control.rollouts import Player, Team
 from sevenfold.control.search import PolicySearch
 from sevenfold.control.settings import overridden, task_defaults
+from sevenfold.control.spaces import spaces_of
 from sevenfold.core.errors import InputError
 from sevenfold.core.state import require, require_array
 from sevenfold.core.threads import thread_count
@@ -27,7 +28,7 @@ class ARS(Agent):
     and steps along those that paid best. Now and then the policy is checked on episodes of its
     own, and the best one is kept.
 
-    A parameter left at None takes the value published for the task if that is Swimmer, Hopper,
+    A parameter left at None takes a value that suits the task if that is Swimmer, Hopper,
     HalfCheetah, Walker2d, Ant or Humanoid, and the value given below otherwise.
 
     Parameters
@@ -48,6 +49,12 @@ class ARS(Agent):
         Taken off every step's reward in training, so that standing still does not pay; 0.
     fit_intercept : bool, optional
         Learn a constant for each action too; True.
+    rollout_steps : int, optional
+        Cut the episodes of a round here, which buys more rounds for the same steps; 0, no cut.
+        Checks play whole episodes. It suits tasks that repeat one motion and never end early.
+    patience : int, optional
+        Start again from zero weights once the checks have not gained 5% in this many steps;
+        0, never. The best policy of all starts is kept.
     max_episode_steps : int, optional
         Cut episodes here. By default at the environment's own limit, or at 1,000 if it has none.
     n_jobs : int, optional
@@ -90,6 +97,8 @@ class ARS(Agent):
         normalize: bool | None = None,
         survival_bonus: float | None = None,
         fit_intercept: bool | None = None,
+        rollout_steps: int | None = None,
+        patience: int | None = None,
         max_episode_steps: int | None = None,
         n_jobs: int | None = None,
         random_state: Seed = None,
@@ -102,6 +111,8 @@ class ARS(Agent):
         self.normalize = normalize
         self.survival_bonus = survival_bonus
         self.fit_intercept = fit_intercept
+        self.rollout_steps = rollout_steps
+        self.patience = patience
         self.max_episode_steps = max_episode_steps
         self.n_jobs = n_jobs
         self.random_state = random_state
@@ -124,7 +135,8 @@ class ARS(Agent):
         steps : int, optional
             The budget. Training ends when another round would not fit, but not before the first.
         target : float, optional
-            End once a check's mean return exceeds this by three standard errors.
+            End once the best policy's mean return over 64 episodes exceeds this by three
+            standard errors.
         callback : function, optional
             Called after each round with this estimator, which can then be saved as a
             checkpoint. Training ends if it returns True.
@@ -158,7 +170,7 @@ class ARS(Agent):
         if target is not None:
             check_number("target", target)
         with opened(env) as arena:
-            player = Player(arena, episode_limit(arena, self.max_episode_steps))
+            player, limit = Player(arena), episode_limit(arena, self.max_episode_steps)
             defaults, default_steps = task_defaults(arena)
             steps = default_steps if steps is None else steps
             check_number("steps", steps, at_least=1, at_most=1e18)
@@ -172,17 +184,14 @@ class ARS(Agent):
                         f"The search began in {self.environment_}, not in {name_of(arena)}"
                     )
             n_workers = min(thread_count(self.n_jobs), 2 * search.settings.n_directions)
-            with Team(player, maker_of(env), n_workers) as team:
+            with Team(player, limit, maker_of(env), n_workers) as team:
                 while search.has_room(steps) and not search.has_reached(target):
-                    search = search.after_round(team)
-                    if search.n_steps >= search.next_check:
-                        search = search.after_check(team)
+                    search = search.after_turn(team, target)
                     self._record(search, player, steps)
                     if callback and callback(self):
                         break
                 # A last check belongs to the answer only: a longer run would not have made it.
-                is_checked = search.curve[-1][0] == search.n_steps
-                self._record(search if is_checked else search.after_check(team), player, steps)
+                self._record(search.after_check(team), player, steps)
                 self.search_ = search
         return self
 
@@ -201,9 +210,8 @@ class ARS(Agent):
     @contextmanager
     def _arena(self, env: Any) -> Iterator[tuple[Any, int]]:
         with opened(env) as arena:
-            player = Player(arena, episode_limit(arena, self.max_episode_steps))
-            self._check_spaces(player.observations, player.actions)
-            yield arena, player.limit
+            self._check_spaces(*spaces_of(arena))
+            yield arena, episode_limit(arena, self.max_episode_steps)
 
     def check_state(self) -> None:
         """Refuse a loaded state that the kernels could not trust."""

@@ -23,6 +23,7 @@ from sevenfold.core.workers import on_cluster, spreading
 PATIENCE_SECONDS = 1.0
 _BATCHES_PER_WORKER = 4
 
+Order = tuple[LinearPolicy, int, int]  # with the seed and the most steps
 Played = tuple[float, int, Array]
 
 
@@ -35,20 +36,20 @@ class Episodes(NamedTuple):
 
 
 class Player:
-    """Plays episodes in one environment. Each depends on its policy and its seed alone."""
+    """Plays episodes in one environment. None depends on those before it."""
 
-    def __init__(self, env: Any, limit: int) -> None:
-        self.env, self.limit, self.rules = env, limit, rules_of(env)
+    def __init__(self, env: Any) -> None:
+        self.env, self.rules = env, rules_of(env)
         self.observations, self.actions = spaces_of(env)
 
-    def play(self, policy: LinearPolicy, seed: int) -> Played:
+    def play(self, policy: LinearPolicy, seed: int, limit: int) -> Played:
         sums = np.zeros((2, len(policy.centre)))
         observation, _ = self.env.reset(seed=int(seed))
         if self.rules:
-            return *play_directly(self.env, self.rules, policy, self.limit, sums), sums
+            return *play_directly(self.env, self.rules, policy, limit, sums), sums
         to_vector, from_vector = self.observations.to_vector, self.actions.from_vector
         outputs, total, length, is_over = np.empty(len(policy.intercept)), 0.0, 0, False
-        while length < self.limit and not is_over:
+        while length < limit and not is_over:
             act(*policy, to_vector(observation), outputs, sums)
             observation, reward, terminated, truncated, _ = self.env.step(from_vector(outputs))
             total += float(reward)
@@ -60,24 +61,26 @@ class Player:
 class _PlayerElsewhere:
     """Travels to a worker, where each thread makes a player of its own."""
 
-    def __init__(self, maker: Callable[[], Any], limit: int) -> None:
-        self.maker, self.limit = maker, limit
+    def __init__(self, maker: Callable[[], Any]) -> None:
+        self.maker = maker
         self.players: dict[int, Player] = {}
 
-    def __call__(self, order: tuple[LinearPolicy, int]) -> Played:
+    def __call__(self, order: Order) -> Played:
         thread = threading.get_ident()
         if thread not in self.players:
-            self.players[thread] = Player(self.maker(), self.limit)
+            self.players[thread] = Player(self.maker())
         return self.players[thread].play(*order)
 
 
 class Team(ExitStack):
     """A player, relieved by a cluster or by worker processes if `maker` can equip them."""
 
-    def __init__(self, player: Player, maker: Callable[[], Any] | None, n_workers: int) -> None:
+    def __init__(
+        self, player: Player, limit: int, maker: Callable[[], Any] | None, n_workers: int
+    ) -> None:
         super().__init__()
-        self.player = player
-        self._elsewhere = maker and _PlayerElsewhere(maker, player.limit)
+        self.player, self.limit = player, limit
+        self._elsewhere = maker and _PlayerElsewhere(maker)
         self._crew = None
         if self._elsewhere and on_cluster():
             self._crew = self.enter_context(spreading(self._elsewhere))
@@ -86,8 +89,10 @@ class Team(ExitStack):
         self._pool: Any = None
         self._greetings: list[Future[int]] = []
 
-    def play(self, policies: Sequence[LinearPolicy], seeds: Any) -> Episodes:
-        orders = list(zip(policies, seeds, strict=True))
+    def play(self, policies: Sequence[LinearPolicy], seeds: Any, cut: int = 0) -> Episodes:
+        """An episode for each policy and seed, of at most `cut` steps unless that is 0."""
+        limit = min(cut or self.limit, self.limit)
+        orders = [(policy, seed, limit) for policy, seed in zip(policies, seeds, strict=True)]
         if self._crew:
             played = self._crew.map(orders)
         elif self._has_workers():
@@ -114,7 +119,8 @@ class Team(ExitStack):
             )
             self.callback(self._pool.shutdown, kill_workers=True)
             self._greetings = [self._pool.submit(int) for _ in range(self._n_workers)]
-        return all(greeting.done() for greeting in self._greetings)  # until then, play on alone
+        # Play on alone until all have started; Ctrl-C ends a worker that is still starting.
+        return all(greeting.done() and not greeting.exception() for greeting in self._greetings)
 
 
 _in_this_worker: _PlayerElsewhere
@@ -126,5 +132,5 @@ def _equip_worker(player: _PlayerElsewhere) -> None:
     _in_this_worker = player
 
 
-def _play_in_worker(order: tuple[LinearPolicy, int]) -> Played:
+def _play_in_worker(order: Order) -> Played:
     return _in_this_worker(order)

@@ -1,7 +1,8 @@
-"""Augmented random search as a state and the two things that change it: a round and a check."""
+"""Augmented random search as a state and what changes it: a round, a check and a retest."""
 
 import math
 from dataclasses import dataclass, replace
+from statistics import fmean, stdev
 from typing import Self
 
 import numpy as np
@@ -12,10 +13,14 @@ from sevenfold.control.rollouts import Player, Team
 from sevenfold.control.settings import SearchSettings
 from sevenfold.core.types import Array
 
-_ROUND, _CHECK = range(2)
+_ROUND, _CHECK, _RETEST = range(3)
 _CHECK_EPISODES = 4
 _CONFIRMING_EPISODES = 12
+# Fewer would often miss that a policy falls in one episode of twenty.
+_DECIDING_EPISODES = 64
 _STEPS_PER_CHECKED_STEP = 12
+# A smaller share of the return is no progress.
+_LEAST_GAIN = 0.05
 # An input that varies this much less than another is rounding noise, which scaling would inflate.
 _NEGLIGIBLE = 1e-9
 # Wider bounds stand for none.
@@ -47,10 +52,13 @@ class PolicySearch:
     n_steps: int = 0
     round_steps: int = 0
     next_check: int = 0
+    checked_round: int = 0
+    checked_length: float = 0.0  # of an episode
+    gained_return: float | None = None  # at the last progress since the weights were zero
+    gained_steps: int = 0
     curve: tuple[tuple[int, float], ...] = ()
     best: LinearPolicy | None = None
-    best_return: float = -math.inf
-    best_error: float = 0.0
+    best_returns: tuple[float, ...] = ()
 
     @classmethod
     def begin(cls, player: Player, settings: SearchSettings, seed: int) -> Self:
@@ -77,7 +85,14 @@ class PolicySearch:
             for pair in zip(slopes, intercepts, strict=True)
         ]
 
-    def after_round(self, team: Team) -> Self:
+    def after_turn(self, team: Team, target: float | None) -> Self:
+        """A retest if the best policy seems to reach `target`; else a round, and a check if due."""
+        if self._seems_to_reach(target):
+            return self._after_retest(team)
+        moved = self._after_round(team)
+        return moved.after_check(team) if moved.n_steps >= moved.next_check else moved
+
+    def _after_round(self, team: Team) -> Self:
         """Try both sides of some random directions, and step along the best."""
         settings = self.settings
         rng = np.random.default_rng([self.seed, self.n_rounds, _ROUND])
@@ -86,7 +101,7 @@ class PolicySearch:
         tried = self.weights + settings.noise * np.concatenate([directions, -directions])
         # Both sides start alike, so that their difference is the policy's doing and not luck.
         seeds = np.tile(rng.integers(TRAINING_SEEDS, size=settings.n_directions), 2)
-        returns, lengths, sums = team.play(self.policies(tried), seeds)
+        returns, lengths, sums = team.play(self.policies(tried), seeds, settings.rollout_steps)
         plus, minus = np.split(returns - settings.survival_bonus * lengths, 2)
         steps = int(lengths.sum())
         moved = replace(
@@ -104,39 +119,71 @@ class PolicySearch:
         return replace(self, n_inputs_seen=count, mean=self.mean + total / count, squares=squares)
 
     def after_check(self, team: Team) -> Self:
-        """Score the present policy with the full reward, and keep it if it is the best so far."""
+        """Score the present policy on whole episodes, and keep it if it is the best so far."""
+        if self.checked_round == self.n_rounds:
+            return self
         rng = np.random.default_rng([self.seed, self.n_rounds, _CHECK])
         (policy,) = self.policies(self.weights[None])
-
-        def play(count: int) -> tuple[Array, int]:
-            episodes = team.play([policy] * count, rng.integers(TRAINING_SEEDS, size=count))
-            return episodes.returns, int(episodes.lengths.sum())
-
-        returns, steps = play(_CHECK_EPISODES)
-        checked = self
-        if returns.mean() >= self.best_return:
+        to_beat = fmean(self.best_returns or [-math.inf])
+        returns, steps = _trial(team, policy, _CHECK_EPISODES, rng)
+        if fmean(returns) >= to_beat:
             # The best of many short checks would mostly be the luckiest.
-            more, more_steps = play(_CONFIRMING_EPISODES)
-            returns, steps = np.concatenate([returns, more]), steps + more_steps
-        if returns.mean() >= self.best_return:
-            error = float(returns.std(ddof=1)) / math.sqrt(len(returns))
-            checked = replace(
-                self, best=policy, best_return=float(returns.mean()), best_error=error
-            )
-        n_steps = self.n_steps + steps
-        return replace(
-            checked,
+            more, more_steps = _trial(team, policy, _CONFIRMING_EPISODES, rng)
+            returns, steps = returns + more, steps + more_steps
+        n_steps, length = self.n_steps + steps, steps / len(returns)
+        checked = replace(
+            self,
             n_steps=n_steps,
-            next_check=n_steps + _STEPS_PER_CHECKED_STEP * steps * _CHECK_EPISODES // len(returns),
-            curve=(*self.curve, (n_steps, float(returns.mean()))),
+            next_check=n_steps + int(_STEPS_PER_CHECKED_STEP * _CHECK_EPISODES * length),
+            checked_round=self.n_rounds,
+            checked_length=length,
+            curve=(*self.curve, (n_steps, fmean(returns))),
+        )
+        if fmean(returns) >= to_beat:
+            checked = replace(checked, best=policy, best_returns=returns)
+        return checked._restarted_if_stuck(fmean(returns))
+
+    def _restarted_if_stuck(self, earned: float) -> Self:
+        """A poor gait is a local optimum, which a new start leaves sooner than more rounds do."""
+        before = self.gained_return
+        if before is None or earned > before + _LEAST_GAIN * abs(before):
+            return replace(self, gained_return=earned, gained_steps=self.n_steps)
+        if not 0 < self.settings.patience <= self.n_steps - self.gained_steps:
+            return self
+        return replace(
+            self,
+            weights=np.zeros_like(self.weights),
+            squares=np.zeros_like(self.squares),
+            n_inputs_seen=0,
+            gained_return=None,
         )
 
+    def _after_retest(self, team: Team) -> Self:
+        assert self.best is not None
+        rng = np.random.default_rng([self.seed, self.n_steps, _RETEST])
+        more, steps = _trial(team, self.best, _CHECK_EPISODES + _CONFIRMING_EPISODES, rng)
+        return replace(self, n_steps=self.n_steps + steps, best_returns=self.best_returns + more)
+
     def has_room(self, steps: int) -> bool:
-        """Whether a round like the last, and a check after it, would end within `steps`."""
-        episodes = 2 * self.settings.n_directions
-        with_check = (episodes + _CHECK_EPISODES + _CONFIRMING_EPISODES) / episodes
-        return self.n_steps + self.round_steps * with_check <= steps
+        """Whether a round and a check like the last ones would end within `steps`."""
+        length = max(self.checked_length, self.round_steps / (2 * self.settings.n_directions))
+        check_steps = (_CHECK_EPISODES + _CONFIRMING_EPISODES) * length
+        return self.n_steps + self.round_steps + check_steps <= steps
 
     def has_reached(self, target: float | None) -> bool:
-        """Whether the best return exceeds `target` by three standard errors."""
-        return target is not None and self.best_return - 3 * self.best_error >= target
+        """Whether enough episodes show that the best policy earns more than `target`."""
+        return len(self.best_returns) >= _DECIDING_EPISODES and self._seems_to_reach(target)
+
+    def _seems_to_reach(self, target: float | None) -> bool:
+        returns = self.best_returns
+        if target is None or not returns:
+            return False
+        return fmean(returns) - 3 * stdev(returns) / math.sqrt(len(returns)) >= target
+
+
+def _trial(
+    team: Team, policy: LinearPolicy, count: int, rng: np.random.Generator
+) -> tuple[tuple[float, ...], int]:
+    """The returns of whole episodes with the full reward, and the steps that they took."""
+    episodes = team.play([policy] * count, rng.integers(TRAINING_SEEDS, size=count))
+    return tuple(episodes.returns.tolist()), int(episodes.lengths.sum())

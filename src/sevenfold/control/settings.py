@@ -16,13 +16,19 @@ class SearchSettings(NamedTuple):
     normalize: bool = True
     scale_step: bool = True
     fit_intercept: bool = False
+    rollout_steps: int = 0
+    patience: int = 0
 
 
-# The settings are those of Mania, Guy and Recht (2018). Beside each is the default budget.
+# Beside each is the default budget. The last three are those of Mania, Guy and Recht (2018); with
+# theirs, the first three settle on a poor gait for many seeds.
 _TASKS = {
-    "Swimmer": (SearchSettings(0.02, 0.01, 1, 1, normalize=False), 1_000_000),
+    "Swimmer": (SearchSettings(0.1, 0.1, 4, 2, patience=150_000), 1_500_000),
     "Hopper": (SearchSettings(0.01, 0.025, 8, 4, survival_bonus=1.0), 7_000_000),
-    "HalfCheetah": (SearchSettings(0.02, 0.03, 32, 4), 4_000_000),
+    "HalfCheetah": (
+        SearchSettings(0.02, 0.03, 8, 8, rollout_steps=150, patience=500_000),
+        4_000_000,
+    ),
     "Walker2d": (SearchSettings(0.03, 0.025, 40, 30, survival_bonus=1.0), 25_000_000),
     "Ant": (SearchSettings(0.015, 0.025, 60, 20, survival_bonus=1.0), 25_000_000),
     "Humanoid": (SearchSettings(0.02, 0.0075, 230, 230, survival_bonus=5.0), 100_000_000),
@@ -50,6 +56,8 @@ def overridden(defaults: SearchSettings, parameters: dict[str, Any]) -> SearchSe
     check_number("noise", settings.noise, above=0, at_most=1e100)
     check_number("n_directions", settings.n_directions, at_least=1, whole=True)
     check_number("survival_bonus", settings.survival_bonus, at_least=-1e100, at_most=1e100)
+    for name in ("rollout_steps", "patience"):
+        check_number(name, getattr(settings, name), at_least=0, whole=True)
     for name in ("normalize", "scale_step", "fit_intercept"):
         check_choice(name, getattr(settings, name), (True, False))
     if "n_top" not in given:

@@ -15,7 +15,7 @@ from sevenfold.report.page import render
 from sevenfold.report.text import number
 
 
-def control_result(model: Any, returns: Array) -> dict[str, Any]:
+def control_result(model: Any, returns: Array, stopped_by: str | None) -> dict[str, Any]:
     """The content of control.json, given the returns of fresh episodes."""
     mean, deviation = returns.mean(), returns.std(ddof=1)
     margin = stdtrit(len(returns) - 1, 0.975) * deviation / math.sqrt(len(returns))
@@ -32,6 +32,7 @@ def control_result(model: Any, returns: Array) -> dict[str, Any]:
         "environment": model.environment_,
         "method": "ARS" if is_search else "Q-learning",
         "steps": model.n_steps_,
+        "stopped_by": stopped_by,
         "verdict": verdict,
         "return": {"value": mean, "low": mean - margin, "high": mean + margin},
         "returns": returns,
