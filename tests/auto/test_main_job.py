@@ -10,8 +10,9 @@ from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.ensemble import ExtraTreesRegressor
 from sklearn.linear_model import LinearRegression
 
-from sevenfold import AutoClassifier, AutoRegressor
+from sevenfold import AutoClassifier, AutoRegressor, load, save
 from sevenfold.auto.families import MAKERS
+from sevenfold.auto.members import Member
 from sevenfold.core.errors import InputError
 from tests.support import blobs, curve
 
@@ -110,6 +111,37 @@ def test_each_family_predicts_numbers(family):
     model = AutoRegressor(families=family, effort="quick").fit(*curve())
     assert model.estimate_.value < 0.6 * model.baseline_
     assert model.summary_.notes == []
+
+
+def test_a_thorough_kernel_follows_a_slope_beyond_the_table():
+    rng = np.random.default_rng(0)
+    X = rng.uniform(-2, 2, (120, 2))
+    y = 3 * X[:, 0] + np.cos(3 * X[:, 1]) + 0.05 * rng.normal(size=120)
+    study = AutoRegressor(families="kernel_ridge", effort="thorough").fit(X, y).study_
+    (family,) = (family for family in study.search.complete if family.sight.detrend)
+    far = np.array([[30.0, 0.0], [-30.0, 0.0]])
+    path = Member.path(family, study.sample, far)
+    np.testing.assert_allclose(path[0, 0], [90, -90], rtol=0.05)
+    np.testing.assert_allclose(Member.fit(family, 3, study.sample).outputs(far), path[3], rtol=1e-4)
+
+
+@pytest.mark.parametrize("kind", [AutoClassifier, AutoRegressor])
+def test_thorough_runs_every_family_of_the_default_and_more(kind, tmp_path):
+    X, y = blobs(80) if kind is AutoClassifier else curve(80)
+    normal, thorough = kind().fit(X, y), kind(effort="thorough").fit(X, y)
+    assert set(normal.leaderboard_["family"]) < set(thorough.leaderboard_["family"])
+    assert not thorough.study_.search.failures
+    save(thorough, tmp_path / "model")
+    np.testing.assert_array_equal(load(tmp_path / "model").predict(X), thorough.predict(X))
+
+
+def test_one_pass_says_what_the_separate_methods_say():
+    X, y = curve(60)
+    model, new = AutoRegressor(effort="quick").fit(X, y), X[:4] * [[1], [1], [1], [500]]
+    reply = model.answer(new)
+    np.testing.assert_array_equal(reply.prediction, model.predict(new))
+    np.testing.assert_array_equal(reply.bounds, model.predict_interval(new))
+    assert list(reply.unusual != "") == [False, False, False, True]
 
 
 def test_another_librarys_forest_is_one_family_and_not_a_list_of_them():

@@ -1,7 +1,7 @@
 """What `AutoClassifier` and `AutoRegressor` share."""
 
 from dataclasses import asdict
-from typing import Any, ClassVar, Self
+from typing import Any, ClassVar, NamedTuple, Self
 
 import numpy as np
 import pandas as pd
@@ -34,6 +34,15 @@ from sevenfold.core.wording import counted
 from sevenfold.tables import Schema
 from sevenfold.tables.frames import untyped_frame
 from sevenfold.tables.names import locate
+
+
+class Reply(NamedTuple):
+    """Classes have `probabilities`; numbers have `bounds`, the ends of their 95% intervals."""
+
+    prediction: Array
+    probabilities: Array | None
+    bounds: tuple[Array, Array] | None
+    unusual: Array
 
 
 class AutoBase(BaseEstimator):
@@ -75,7 +84,7 @@ class AutoBase(BaseEstimator):
                     stop,
                     progress or _quiet,
                     rng,
-                    may_race=self.families is None,
+                    may_race=self.families is None and not size.thorough,
                 )
                 self.summary_ = summarise(study)
         self._keep(study)
@@ -100,6 +109,16 @@ class AutoBase(BaseEstimator):
         """For each row, what in it lies outside the training data; "" if nothing does."""
         check_fitted(self)
         return (self.history_ or self.schema_).unusual(X)
+
+    def answer(self, X: Any) -> Reply:
+        """All that the model can say of each row, from one pass over the table."""
+        check_fitted(self)
+        if self.history_ is None:
+            matrix, unusual = self.schema_.matrix_and_unusual(X)
+        else:
+            matrix, unusual = self._matrix(X), self.unusual(X)
+        answers = self._answers_to(matrix)
+        return Reply(self._labels(answers), answers.probabilities, self._bounds(answers), unusual)
 
     def evaluate(self, X: Any, y: Any) -> Evaluation:
         """Test on labelled rows that the model has not seen, in the metric it was made for."""
@@ -160,6 +179,9 @@ class AutoBase(BaseEstimator):
     def _labels(self, answers: Answers) -> Array:
         """The answers as `predict` gives them."""
         raise NotImplementedError
+
+    def _bounds(self, answers: Answers) -> tuple[Array, Array] | None:
+        return None
 
     def _keep(self, study: Study) -> None:
         prepared = study.prepared

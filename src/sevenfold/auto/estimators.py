@@ -112,13 +112,9 @@ class AutoClassifier(ClassifierMixin, AutoBase):
 
     def predict_proba(self, X: Any) -> Array:
         """Calibrated probabilities, a column for each of `classes_`."""
-        return self.answer(X)[1]
-
-    def answer(self, X: Any) -> tuple[Array, Array, None]:
-        """`predict` and `predict_proba` in one pass; a class has no interval."""
-        answers = self._answers(X)
-        assert answers.probabilities is not None
-        return self._labels(answers), answers.probabilities, None
+        probabilities = self._answers(X).probabilities
+        assert probabilities is not None
+        return probabilities
 
     def check_state(self) -> None:
         """Refuse fitted state that prediction could not trust."""
@@ -203,14 +199,8 @@ class AutoRegressor(RegressorMixin, AutoBase):
 
     def predict_interval(self, X: Any, coverage: float = _COVERAGE) -> tuple[Array, Array]:
         """Bounds that hold the true value for about this share of new rows."""
-        return self.answer(X, coverage)[2]
-
-    def answer(
-        self, X: Any, coverage: float = _COVERAGE
-    ) -> tuple[Array, None, tuple[Array, Array]]:
-        """`predict` and `predict_interval` in one pass; a number has no probabilities."""
         predicted = self.predict(X)
-        return predicted, None, self.band_.around(predicted, coverage)
+        return self.band_.around(predicted, coverage)
 
     def check_state(self) -> None:
         """Refuse fitted state that prediction could not trust."""
@@ -222,6 +212,9 @@ class AutoRegressor(RegressorMixin, AutoBase):
 
     def _labels(self, answers: Answers) -> Array:
         return answers.values
+
+    def _bounds(self, answers: Answers) -> tuple[Array, Array]:
+        return self.band_.around(answers.values, _COVERAGE)
 
     def _keep(self, study: Study) -> None:
         super()._keep(study)

@@ -18,9 +18,11 @@ from sevenfold.core.paths import class_scores, predict_path
 from sevenfold.core.rows import sampled
 from sevenfold.core.state import require, require_array, require_indices
 from sevenfold.core.types import Array, Grid
+from sevenfold.linear import Ridge
 
 # Added to all probabilities together before their logarithm: a forest's zero is no certainty.
 _DOUBT = 0.01
+_TREND_PENALTY = 0.01  # of a feature's mean sum of squares
 
 
 @dataclass(frozen=True)
@@ -49,7 +51,8 @@ class Family:
 class Member:
     """`estimator` is None where the answer is a constant.
 
-    It sees only the `features` (None for all) and knows only the classes `present`.
+    It sees only the `features` (None for all) and knows only the classes `present`. Its
+    answer is added to that of the `trend`, if there is one.
     """
 
     features: Array | None
@@ -58,6 +61,7 @@ class Member:
     present: Array
     n_outputs: int
     estimator: Any
+    trend: Ridge | None = None
 
     @classmethod
     def fit(cls, family: Family, variant: int, sample: Sample) -> Self:
@@ -77,20 +81,21 @@ class Member:
         X_test = member.see(matrix)
         with unconverged_allowed():  # a variant that stops short is judged by its answers
             path = predict_path(member.estimator, X, y, X_test, family.grid, scores=True)
-        return member._outputs(np.array(path, np.float64))
+        return member._outputs(member._with_trend(np.array(path, np.float64), X_test))
 
     def outputs(self, matrix: Array) -> Array:
         if self.estimator is None:
             return self._outputs(np.zeros((1, len(matrix))))[0]
         X = self.see(matrix)
         answer = self.estimator.predict(X) if self.target else class_scores(self.estimator, X)
-        return self._outputs(answer[None].astype(np.float64))[0]
+        return self._outputs(self._with_trend(answer[None].astype(np.float64), X))[0]
 
     def check_state(self) -> None:
         require(isinstance(self.features, np.ndarray | None), "a member's features")
         require(isinstance(self.inputs, InputView), "a member's inputs")
         require(isinstance(self.target, TargetView | None), "a member's target")
         require(isinstance(self.estimator, BaseEstimator | None), "a member's estimator")
+        require(isinstance(self.trend, Ridge | None), "a member's trend")
         require_array(self.present, "a member's classes", np.int64, None)
         require_indices(self.present, "a member's classes", self.n_outputs)
 
@@ -118,7 +123,14 @@ class Member:
             estimator = copy.copy(estimator)
             estimator.categorical_features = sample.categorical
         inputs, X = InputView.learn(sight, sample)
-        return cls(features, inputs, target, present, sample.n_outputs, estimator), X, y
+        trend = None
+        if sight.detrend:
+            trend = Ridge(_TREND_PENALTY * len(X) * float(X.var(axis=0).mean())).fit(X, y)
+            y = y - trend.predict(X)
+        return cls(features, inputs, target, present, sample.n_outputs, estimator, trend), X, y
+
+    def _with_trend(self, answers: Array, X: Array) -> Array:
+        return answers if self.trend is None else answers + self.trend.predict(X)
 
     def _outputs(self, answers: Array) -> Array:
         """From the estimator's answers for several variants to (variants, outputs, rows)."""

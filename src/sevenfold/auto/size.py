@@ -31,6 +31,10 @@ class Size:
         return cls(rows, features, has_categories, classes, skewed, EFFORTS[effort])
 
     @property
+    def thorough(self) -> bool:
+        return self.effort > 1
+
+    @property
     def outputs(self) -> int:
         return max(1, self.classes)
 

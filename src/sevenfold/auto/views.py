@@ -18,7 +18,8 @@ class Sight:
 
     `dense` inputs are standardised, with indicators for categories and gaps, and with long tails
     shortened if `unskew`. `focus` scales them by their relevance. With a `distance`, two rows
-    lie about one apart by that measure. `unskew_target` shortens the target's tail too.
+    lie about one apart by that measure. `unskew_target` shortens the target's tail too. With
+    `detrend` the estimator learns only what a plane through the dense inputs leaves.
     """
 
     dense: bool = True
@@ -26,6 +27,7 @@ class Sight:
     focus: Literal["correlation", "gradients", "directions"] | None = None
     distance: Literal["euclidean", "manhattan"] | None = None
     unskew_target: bool = False
+    detrend: bool = False
 
 
 @dataclass(frozen=True)

@@ -66,9 +66,9 @@ def answer_columns(model: Any, rows: pd.DataFrame) -> dict[str, Array]:
     if hasattr(model, "answer_columns"):
         return model.answer_columns(rows)
     if is_study(model):
-        prediction, probabilities, bounds = model.answer(rows)
+        prediction, probabilities, bounds, unusual = model.answer(rows)
         last = {} if bounds is None else {"low": bounds[0], "high": bounds[1]}
-        last[UNUSUAL] = model.unusual(rows)
+        last[UNUSUAL] = unusual
     else:
         X, last = features(model, rows), {}
         if not hasattr(model, "predict"):

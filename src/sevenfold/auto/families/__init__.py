@@ -76,7 +76,7 @@ def _default_names(size: Size) -> list[str]:
         names += ["neighbors"] * (size.rows < 200_000)  # beyond, they only slow prediction
         names += ["lasso"] * (size.features > min(40, size.rows / 10))
         names += ["robust"] * (size.features < min(40, size.rows / 5))
-    if size.effort > 1:
+    if size.thorough:
         names += ["lda", "perceptron", "mlp", "rbf", "lvq"]
     return list(dict.fromkeys(names))
 

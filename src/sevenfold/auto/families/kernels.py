@@ -31,6 +31,10 @@ def kernel_ridge(size: Size) -> list[Family]:
         _ridge(size, "Laplace", "laplacian", laplace),
         _ridge(size, "Gaussian", "rbf", _WEIGHTED),
     ]
+    if size.thorough and size.classes:
+        families.append(_ridge(size, "all inputs", "laplacian", Sight(distance="manhattan")))
+    elif size.thorough:
+        families.append(_ridge(size, "around a plane", "rbf", replace(_WEIGHTED, detrend=True)))
     if size.effort < 1 or size.rows > _EXACT_UP_TO * size.effort:
         return families
     if size.rows <= _SOME_VARIANTS_UP_TO * size.effort and size.features <= MOST_MIXED_FEATURES:

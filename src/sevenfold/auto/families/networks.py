@@ -1,5 +1,6 @@
 """Families of networks, whose path is the course of their training."""
 
+from dataclasses import replace
 from typing import Any
 
 from sevenfold import neural
@@ -30,7 +31,9 @@ def multilayer(size: Size) -> list[Family]:
         learning_rate_init=0.005 if short else 0.003,
         **_UNTIRING,
     )
-    return _trained(size, "mlp", estimator, 100)
+    (plain,) = _trained(size, "mlp", estimator, 100)
+    weighted = replace(plain, name="mlp, by relevance", sight=Sight(focus="gradients"))
+    return [plain, weighted] if size.thorough and size.classes else [plain]
 
 
 def radial_basis(size: Size) -> list[Family]:

@@ -30,17 +30,26 @@ def single(size: Size) -> list[Family]:
 
 def forest(size: Size) -> list[Family]:
     """Extremely randomised trees, which beat the bootstrapped forest on most tables."""
+    families = [_forest(size, "forest", breadth=1.0)]
+    if size.thorough:
+        families.append(_forest(size, "forest, bagged", breadth=0.6, bagged=True))
+    if size.thorough and size.classes:
+        families.append(_forest(size, "forest, greedy", breadth=3.0, leaf=2))
+    return families
+
+
+def _forest(size: Size, name: str, breadth: float, bagged: bool = False, leaf: int = 1) -> Family:
     kind = trees.RandomForestClassifier if size.classes else trees.RandomForestRegressor
-    tried = size.seen_features**0.5 * (1.3 if size.classes else 2.5)
+    tried = breadth * size.seen_features**0.5 * (1.3 if size.classes else 2.5)
     estimator = kind(
-        splitter="random",
-        bootstrap=False,
+        splitter="best" if bagged else "random",
+        bootstrap=bagged,
         max_features=int(np.clip(round(tried), 1, size.seen_features)),
-        min_samples_leaf=1 + size.rows // (_LONG if size.classes else 5_000),
+        min_samples_leaf=leaf + size.rows // (_LONG if size.classes else 5_000),
     )
     n_trees = round((100 if size.rows < _LONG else 50) * size.effort**0.5)
     grid = grid_of(n_estimators=(n_trees // 10, n_trees // 3, n_trees))
-    return [Family("forest", estimator, grid, "n_estimators", _RAW, int(1e5 * size.effort))]
+    return Family(name, estimator, grid, "n_estimators", _RAW, int(1e5 * size.effort))
 
 
 def boosting(size: Size) -> list[Family]:
@@ -48,7 +57,7 @@ def boosting(size: Size) -> list[Family]:
     # Splits into two sets of levels overfit a category with many; one level at a time does not.
     by_level = Sight(unskew=False) if size.has_categories else _RAW
     shallow = _boosted(size, "boosting", max_depth=3, rounds=200 if size.rows < _SHORT else 300)
-    if size.rows < _SHORT and size.effort <= 1:
+    if size.rows < _SHORT and not size.thorough:
         return [replace(shallow, sight=by_level)]
     if size.rows >= _LONG:
         # So many rows need no subsampling against overfitting, and it would double the time.
@@ -63,7 +72,11 @@ def boosting(size: Size) -> list[Family]:
     rounds = np.clip(size.rows / 8, 150, 600) / max(1, size.classes / 2) ** 0.4
     deep = _boosted(size, "boosting, deep", rounds=rounds, max_depth=6 + (size.rows > 5_000))
     deep = replace(deep, sight=by_level)
-    return [deep] if size.effort < 1 or size.classes > 4 else [shallow, deep]
+    families = [deep] if size.effort < 1 or size.classes > 4 else [shallow, deep]
+    if size.thorough and not size.classes:
+        around = _boosted(size, "boosting, around a plane", rounds=125, max_depth=4)
+        families.append(replace(around, sight=Sight(detrend=True)))
+    return families
 
 
 def _boosted(size: Size, name: str, rounds: float, **shape: Any) -> Family:
