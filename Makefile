@@ -14,7 +14,7 @@ test: .venv/installed-test
 	$(BIN)/lint-imports
 	$(BIN)/pytest -n auto --dist worksteal
 
-bench: .venv/installed-bench
+bench: .venv/installed-test .venv/installed-bench
 	$(BIN)/python -m benchmarks all $(TABLES) $(RATINGS)
 
 docs: .venv/installed-docs
