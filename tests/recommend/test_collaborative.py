@@ -57,6 +57,13 @@ def test_it_finds_no_factors_in_noise(simulate):
     assert model.predict(pairs).std() < 0.1
 
 
+def test_rare_clicks_do_not_pass_for_factors(simulate):
+    data = simulate(800, 400, rank=5, density=0.03, noise=1)
+    model, clicks = CollaborativeRecommender(), data.ratings > 5.2
+    scores = held_out_scores(model, data.pairs, clicks)["rmse"]
+    assert scores["value"] < 1.01 * scores["baseline"]
+
+
 @pytest.mark.parametrize(("scale", "shift"), [(20, 0), (1e-6, 0), (1, 1e9), (1e9, -5)])
 def test_the_rating_scale_changes_nothing(simulate, scale, shift):
     pairs, ratings, *_ = simulate()

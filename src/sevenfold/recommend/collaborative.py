@@ -34,7 +34,7 @@ class CollaborativeRecommender(Recommender):
         predicted rating in standard deviations. 0 ignores the ratings; 10 all but ignores the
         chances. It can be changed after `fit`.
     max_iter : int, default=100
-        The most sweeps over the ratings, after those that start the factors.
+        The most sweeps over the ratings, besides a few that start and finish the factors.
     random_state : int, Generator or None, default=0
         For the starting directions and the users who are held out.
     n_jobs : int or None, default=None

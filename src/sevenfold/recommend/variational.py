@@ -95,14 +95,18 @@ class Regressions:
     """
 
     def __init__(self, matrix: csr_array, width: int, bias: int, constant: int = NO_COLUMN) -> None:
-        self.matrix, self.bias, self.constant = matrix, bias, constant
+        self.bias, self.constant = bias, constant
         self.means = np.zeros((matrix.shape[0], width), np.float32)
         self.variances = np.zeros_like(self.means)
         if constant != NO_COLUMN:
             self.means[:, constant] = 1
         self.priors = np.full(width, 0.25)
         self.trend = np.zeros(2)
-        self._terms = trend_terms(np.diff(matrix.indptr))
+        self.learn_from(matrix)
+
+    def learn_from(self, matrix: csr_array) -> None:
+        """From now on, fit these values, which have the same rows and columns."""
+        self.matrix, self._terms = matrix, trend_terms(np.diff(matrix.indptr))
         cuts = np.searchsorted(matrix.indptr, range(0, matrix.nnz, _RATINGS_PER_BLOCK))
         self._blocks = list(itertools.pairwise(sorted({0, *cuts.tolist(), matrix.shape[0]})))
 
