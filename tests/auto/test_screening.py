@@ -64,6 +64,11 @@ def test_a_name_decides_where_long_numbers_could_be_amounts():
     assert not with_column(values, LABELS, "InvoiceNo").columns[-1].used
 
 
+@pytest.mark.parametrize(("name", "used"), [("Age", True), ("depth_m", True), ("dose_no", False)])
+def test_a_quantity_may_run_in_even_steps(name, used):
+    assert with_column(np.arange(N), NUMBERS, name).columns[-1].used == used
+
+
 @pytest.mark.parametrize(
     ("values", "y"),
     [
@@ -96,6 +101,41 @@ def test_an_almost_perfect_column_stays_and_heads_the_report(values, y):
     result = with_column(values, y)
     assert result.columns[-1].used
     assert result.warnings[0].startswith("'extra' alone predicts")
+
+
+AMOUNTS = pd.DataFrame(rng.lognormal(3, 0.5, (N, 8)).round(2), columns=list("pqrstuvw"))
+
+
+@pytest.mark.parametrize(
+    ("formula", "terms"),
+    [
+        ("p + q", "'p', 'q'"),
+        ("(s - t - 2 * w) / 3", "'s', 't', 'w'"),
+        ("p * v", "'p', 'v'"),
+        ("1000 * r / u**2", "'r', 'u'"),
+    ],
+)
+def test_a_target_that_was_worked_out_from_columns_heads_the_report(formula, terms):
+    y = AMOUNTS.eval(formula).round(1)
+    result = prepare(AMOUNTS.mask(np.eye(N, 8, dtype=bool)), y, task="regression")
+    assert f"worked out from {terms}." in result.warnings[0].replace(" and ", ", ")
+    noisy = y + 0.2 * y.std() * NOISE
+    assert not prepare(AMOUNTS, noisy, task="regression").warnings
+
+
+def test_one_huge_row_makes_no_formula():
+    table = AMOUNTS.copy()
+    table.iloc[0] *= 1e4
+    assert not prepare(table.iloc[:, 1:], table.p, task="regression").warnings
+
+
+def test_in_a_series_a_clock_and_a_lag_are_not_suspected_but_a_leak_is():
+    steps, noise = np.random.default_rng(1).normal(size=(2, 2_000))
+    y = pd.Series(steps.cumsum())
+    table = pd.DataFrame({"day": range(len(y)), "population": 1.001**y.index, "lag": y.shift()})
+    assert not prepare(table, y, task="regression").warnings
+    (warning,) = prepare(table.assign(late=y + 0.2 * noise), y, task="regression").warnings
+    assert warning.startswith("'late' alone")
 
 
 def test_keep_and_ignore_override():

@@ -16,9 +16,9 @@ def _words(text: str) -> frozenset[str]:
 
 
 _SUBJECTS = _words(
-    "animal author borrower child client cust customer donor employee household individual "
-    "member participant patient person pupil rater respondent speaker student subj subject user "
-    "volunteer worker writer"
+    "animal athlete author borrower child client cow cust customer dog donor employee household "
+    "individual mare member mouse participant patient person pig player pupil rat rater "
+    "respondent speaker student subj subject user volunteer worker writer"
 )
 _IDENTIFIERS = _words(
     "account barcode case guid id ident identifier idx index key no nr num number obs record ref "
@@ -26,9 +26,10 @@ _IDENTIFIERS = _words(
 )
 _TIMES = _words(
     "clock created cycle date datetime day dt elapsed epoch hour minute month period quarter "
-    "sec second step t tick time timestamp timestep ts week year yr"
+    "sec second step t tick time timestamp timestep trend ts week year yr"
 )
 _QUANTITIES = _words("age average avg count mean median pct per percent rate ratio share sum total")
+_MEASURES = _words("age depth distance dose height length size speed temp temperature weight")
 _BIRTHS = _words("birth birthdate birthday born built dob founded")
 _CATEGORIES = _words(
     "area branch brand cat category city class color colour country county department district "
@@ -47,6 +48,12 @@ def name_hint(name: str) -> Hint:
     if _NUMBERED.search(name):
         return "none"  # "day3" or "child2" is one of a set of measurements
     return _hint(name.rstrip("0123456789"))  # the columns of a wide table share a stem
+
+
+def names_a_measure(name: str) -> bool:
+    """Whether the name starts or ends as that of a quantity which tables go through in steps."""
+    words = name_words(name)
+    return name_hint(name) == "none" and not _MEASURES.isdisjoint(words[:1] + words[-1:])
 
 
 def name_words(name: str) -> list[str]:

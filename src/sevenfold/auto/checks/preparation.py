@@ -10,6 +10,7 @@ import pandas as pd
 
 from sevenfold.auto.checks import screening
 from sevenfold.auto.checks.forecasting import History
+from sevenfold.auto.checks.formulas import find_formula
 from sevenfold.auto.checks.naming import name_hint
 from sevenfold.auto.checks.planning import Choice, Design, choose_design
 from sevenfold.auto.checks.screening import ColumnUse
@@ -128,9 +129,8 @@ def prepare(
     if len(reasons) == len(names) and lags is None:
         why = "; ".join(f"{names[at]!r} is {reasons[at]}" for at in sorted(reasons)[:3])
         raise InputError(f"no column is left to predict from: {why}")
-    strong = screening.strong_across_units(survey, strong, truth, classify, design.plan.units)
-    suspects = [*strong, *leaks] if lags is None else []
-    warnings = _warnings([at for at in suspects if at not in reasons], design, names)
+    usable = _others(survey, reasons)
+    warnings = [] if lags else _warnings(survey, usable, strong, [*leaks], truth, classify, design)
     notes = [*frame.attrs["notes"], *target.notes, *left_out_notes(reasons, names), *design.notes]
     if date_parts:
         notes.append(f"The time is the date that {listed([*date_parts.values()])} make together.")
@@ -229,15 +229,33 @@ def left_out_notes(reasons: dict[int, str], names: list[str]) -> list[str]:
     return [f"Left out {listed(columns)}: {reason}." for reason, columns in by_reason.items()]
 
 
-def _warnings(suspects: list[int], design: Design, names: list[str]) -> list[str]:
-    columns = [names[at] for at in suspects if at != design.column]
-    if not columns:
-        return []
-    subject = listed(columns) if len(columns) == 1 else f"Each of {listed(columns)}"
-    return [
-        f"{subject} alone predicts the target almost perfectly. If it is not known before the "
-        "target is, leave it out (--ignore): the estimate is then too good."
-    ]
+def _warnings(
+    survey: Survey,
+    usable: Array,
+    strong: list[int],
+    copied: list[int],
+    y: Array,
+    classify: bool,
+    design: Design,
+) -> list[str]:
+    """About columns that are used although they may give the target away."""
+    strong = screening.strong_across_units(survey, strong, y, classify, design.plan.units)
+    if design.timeline:
+        strong = screening.strong_beyond_time(survey, strong, y, classify, design.timeline.order())
+    suspects = [at for at in (*strong, *copied) if at in usable and at != design.column]
+    if columns := [survey.names[at] for at in suspects]:
+        subject = listed(columns) if len(columns) == 1 else f"Each of {listed(columns)}"
+        return [
+            f"{subject} alone predicts the target almost perfectly. If it is not known before the "
+            "target is, leave it out (--ignore): the estimate is then too good."
+        ]
+    if not classify and (terms := find_formula(survey, usable, y)):
+        return [
+            f"The target can be worked out from {listed([survey.names[at] for at in terms])}. If "
+            "they are not all known before it is, leave those out (--ignore): the estimate is then "
+            "too good."
+        ]
+    return []
 
 
 def _forecast_note(n_labelled: int, n_ready: int, lags: int) -> str:

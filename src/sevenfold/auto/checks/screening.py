@@ -8,7 +8,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.special import pdtr
 
-from sevenfold.auto.checks.naming import name_hint
+from sevenfold.auto.checks.naming import name_hint, names_a_measure
 from sevenfold.auto.checks.survey import Survey, column_blocks, count_runs, is_monotone, rank_scores
 from sevenfold.core.types import Array
 
@@ -54,6 +54,8 @@ def identifiers(survey: Survey, y: Array) -> dict[int, str]:
         counter = _avoid_repeats(ordered, survey.present[columns], 1e-3 / len(numbers))
         issued = _look_issued(values, ordered, y)
         for column, is_counter, is_issued in zip(columns.tolist(), counter, issued, strict=True):
+            if (is_counter or is_issued) and names_a_measure(survey.names[column]):
+                continue
             if is_counter:
                 reasons[column] = ROW_NUMBER
             elif is_issued or name_hint(survey.names[column]) in ("subject", "identifier"):
@@ -118,6 +120,17 @@ def strong_across_units(
         return strong
     copied, still = leaks(survey.of_rows(rows), np.array(strong), y[rows], classify)
     return sorted([*copied, *still])
+
+
+def strong_beyond_time(
+    survey: Survey, strong: list[int], y: Array, classify: bool, order: Array
+) -> list[int]:
+    """Those columns that say more than the row before does; a clock or a lag does not."""
+    if not strong:
+        return strong
+    values = np.vstack([np.arange(len(order)), survey.values[np.ix_(strong, order)]])
+    by_time, *by_column = _unexplained(values, y[order], classify)[0]
+    return [column for column, left in zip(strong, by_column, strict=True) if left <= by_time / 2]
 
 
 def _unexplained(values: Array, y: Array, classify: bool) -> tuple[Array, Array]:

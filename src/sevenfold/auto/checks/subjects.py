@@ -103,7 +103,9 @@ class _Evidence:
     @property
     def is_doubtful(self) -> bool:
         named = self.is_label or self.hint == "identifier"
-        return named and self.many_small(15, 30) and self.target_alike(0.3)
+        in_blocks = self.contiguous and self.could_be_code and self.hint != "category"
+        likely = (named and self.many_small(15, 30)) or (in_blocks and self.many_small(8, 30))
+        return likely and self.target_alike(0.3)
 
     @property
     def preference(self) -> float:
