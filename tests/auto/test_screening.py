@@ -123,6 +123,13 @@ def test_a_target_that_was_worked_out_from_columns_heads_the_report(formula, ter
     assert not prepare(AMOUNTS, noisy, task="regression").warnings
 
 
+def test_a_strong_column_does_not_hide_the_other_term():
+    table = AMOUNTS.assign(discount=1 + 0.03 * NOISE)
+    warnings = prepare(table, table.p * table.discount, task="regression").warnings
+    assert "'p' alone" in warnings[0]
+    assert "'discount'" in warnings[1]
+
+
 def test_one_huge_row_makes_no_formula():
     table = AMOUNTS.copy()
     table.iloc[0] *= 1e4

@@ -243,19 +243,21 @@ def _warnings(
     if design.timeline:
         strong = screening.strong_beyond_time(survey, strong, y, classify, design.timeline.order())
     suspects = [at for at in (*strong, *copied) if at in usable and at != design.column]
+    warnings = []
     if columns := [survey.names[at] for at in suspects]:
         subject = listed(columns) if len(columns) == 1 else f"Each of {listed(columns)}"
-        return [
+        warnings.append(
             f"{subject} alone predicts the target almost perfectly. If it is not known before the "
             "target is, leave it out (--ignore): the estimate is then too good."
-        ]
-    if not classify and (terms := find_formula(survey, usable, y)):
-        return [
+        )
+    terms = [] if classify else find_formula(survey, usable, y)
+    if not set(terms) <= set(suspects):
+        warnings.append(
             f"The target can be worked out from {listed([survey.names[at] for at in terms])}. If "
-            "they are not all known before it is, leave those out (--ignore): the estimate is then "
-            "too good."
-        ]
-    return []
+            "one of them is not known before the target is, leave it out (--ignore): the estimate "
+            "is then too good."
+        )
+    return warnings
 
 
 def _forecast_note(n_labelled: int, n_ready: int, lags: int) -> str:
