@@ -3,14 +3,17 @@
 import doctest
 import re
 import runpy
+import shlex
 import shutil
 from importlib import import_module
 from pathlib import Path
 
 import pytest
+import typer
 
 import sevenfold
 from sevenfold.auto.families import MAKERS
+from sevenfold.cli.app import app, run
 
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").rglob("*.md"))]
@@ -26,6 +29,15 @@ def python_blocks(page):
     return re.findall(r"^```python\n(.*?)^```", page.read_text(), re.DOTALL | re.MULTILINE)
 
 
+def commands(page):
+    """The arguments of each call of sevenfold in the page's shell blocks."""
+    blocks = re.findall(
+        r"^```(?:sh|console)\n(.*?)^```", page.read_text(), re.DOTALL | re.MULTILINE
+    )
+    lines = re.findall(r"^(?:\$ )?sevenfold (.*)", "".join(blocks), re.MULTILINE)
+    return [shlex.split(line, comments=True) for line in lines]
+
+
 @pytest.fixture
 def empty_folder(tmp_path, monkeypatch):
     shutil.copytree(ROOT / "examples", tmp_path / "examples")
@@ -39,6 +51,14 @@ def test_the_code_of_a_page_runs(page, empty_folder):
     for block in python_blocks(page):
         exec(compile(block, page.name, "exec"), names)
     assert names.keys() > {"__builtins__"}
+
+
+@pytest.mark.parametrize("page", [*filter(commands, PAGES)], ids=lambda page: page.name)
+def test_the_commands_of_a_page_parse_and_those_on_the_example_run(page, empty_folder):
+    for name, *arguments in commands(page):
+        typer.main.get_command(app).commands[name].make_context(name, list(arguments))
+        if "examples/penguins.csv" in arguments:
+            assert run([name, *arguments]) == 0
 
 
 @pytest.mark.parametrize("example", EXAMPLES, ids=lambda example: example.name)
