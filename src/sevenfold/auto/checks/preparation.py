@@ -10,7 +10,7 @@ import pandas as pd
 
 from sevenfold.auto.checks import screening
 from sevenfold.auto.checks.forecasting import History
-from sevenfold.auto.checks.formulas import find_formula
+from sevenfold.auto.checks.leaks import find_leaks, leak_warnings
 from sevenfold.auto.checks.naming import name_hint
 from sevenfold.auto.checks.planning import Choice, Design, choose_design
 from sevenfold.auto.checks.screening import ColumnUse
@@ -102,7 +102,7 @@ def prepare(
         raise InputError(f"{listed([names[at] for at in both])} cannot be both kept and ignored")
     found = screening.constants(survey) | screening.identifiers(survey, truth)
     counters = [at for at, reason in found.items() if reason == screening.ROW_NUMBER]
-    leaks, strong = screening.leaks(survey, _others(survey, found | ignored), truth, classify)
+    leaks, strong = find_leaks(survey, _others(survey, found | ignored), truth, classify)
     found |= leaks
     group_at, time_at = _choice(frame, group), _choice(frame, time)
     date_parts = find_split_date(frame)
@@ -129,8 +129,10 @@ def prepare(
     if len(reasons) == len(names) and lags is None:
         why = "; ".join(f"{names[at]!r} is {reasons[at]}" for at in sorted(reasons)[:3])
         raise InputError(f"no column is left to predict from: {why}")
-    usable = _others(survey, reasons)
-    warnings = [] if lags else _warnings(survey, usable, strong, [*leaks], truth, classify, design)
+    warnings = []
+    if lags is None:  # a forecast sees nothing of its own row
+        usable = _others(survey, reasons)
+        warnings = leak_warnings(survey, usable, strong, [*leaks], truth, classify, design)
     notes = [*frame.attrs["notes"], *target.notes, *left_out_notes(reasons, names), *design.notes]
     if date_parts:
         notes.append(f"The time is the date that {listed([*date_parts.values()])} make together.")
@@ -227,37 +229,6 @@ def left_out_notes(reasons: dict[int, str], names: list[str]) -> list[str]:
         if reason != IGNORED:
             by_reason.setdefault(reason, []).append(names[at])
     return [f"Left out {listed(columns)}: {reason}." for reason, columns in by_reason.items()]
-
-
-def _warnings(
-    survey: Survey,
-    usable: Array,
-    strong: list[int],
-    copied: list[int],
-    y: Array,
-    classify: bool,
-    design: Design,
-) -> list[str]:
-    """About columns that are used although they may give the target away."""
-    strong = screening.strong_across_units(survey, strong, y, classify, design.plan.units)
-    if design.timeline:
-        strong = screening.strong_beyond_time(survey, strong, y, classify, design.timeline.order())
-    suspects = [at for at in (*strong, *copied) if at in usable and at != design.column]
-    warnings = []
-    if columns := [survey.names[at] for at in suspects]:
-        subject = listed(columns) if len(columns) == 1 else f"Each of {listed(columns)}"
-        warnings.append(
-            f"{subject} alone predicts the target almost perfectly. If it is not known before the "
-            "target is, leave it out (--ignore): the estimate is then too good."
-        )
-    terms = [] if classify else find_formula(survey, usable, y)
-    if not set(terms) <= set(suspects):
-        warnings.append(
-            f"The target can be worked out from {listed([survey.names[at] for at in terms])}. If "
-            "one of them is not known before the target is, leave it out (--ignore): the estimate "
-            "is then too good."
-        )
-    return warnings
 
 
 def _forecast_note(n_labelled: int, n_ready: int, lags: int) -> str:
