@@ -16,8 +16,7 @@ from sevenfold.auto.scale.streaming import TableStream
 from sevenfold.auto.study import Study
 from sevenfold.core.threads import row_blocks, thread_budget
 from sevenfold.core.types import Array
-from sevenfold.tables import Schema, read_as
-from sevenfold.tables.frames import with_columns
+from sevenfold.tables import read_as
 from sevenfold.tables.names import listed
 
 Progress = Callable[[int, int], None]
@@ -74,22 +73,9 @@ def _labelled(prepared: Prepared, chunk: pd.DataFrame) -> tuple[Array, Array, Ar
     else:
         y = code_target(chunk[prepared.target], prepared.classes)
         known = y >= 0
-    chunk = _with_plain_numbers(chunk, prepared.schema)
     blocks = row_blocks(len(chunk), 1 + _CELLS_AT_ONCE // chunk.shape[1])
     matrix = np.vstack([prepared.schema.matrix(chunk.iloc[rows]) for rows in blocks])
     return matrix[known], y[known].astype(prepared.y.dtype), known
-
-
-def _with_plain_numbers(chunk: pd.DataFrame, schema: Schema) -> pd.DataFrame:
-    """Convert the columns that need none of the schema's care for units, marks and words."""
-    plain = {}
-    for column in schema.columns:
-        if column.type == "number" and schema.decimal != ",":
-            with suppress(ValueError, TypeError):
-                plain[column.name] = chunk[column.name].to_numpy().astype(np.float64)
-    converted = with_columns(chunk, plain)
-    converted.attrs = chunk.attrs
-    return converted
 
 
 def _who_saw_what(study: Study, renewed: Iterable[bool], stream: TableStream) -> str:
