@@ -116,3 +116,14 @@ def test_gradient_descent_nears_the_optimum(solver, n_classes, batch_size):
 def test_bad_input_is_named(settings, labels, message):
     with pytest.raises(InputError, match=message):
         LogisticRegression(**settings).fit(np.eye(4), list(labels))
+
+
+@pytest.mark.parametrize("intercept", [True, False])
+def test_many_classes_on_correlated_columns_take_few_steps(intercept):
+    rng = np.random.default_rng(0)
+    X = rng.normal(size=(1500, 4)) @ rng.normal(size=(4, 40)) + 0.3 * rng.normal(size=(1500, 40))
+    y = (X @ rng.normal(size=(40, 15)) / 10 + rng.normal(size=(1500, 15))).argmax(axis=1)
+    ours = LogisticRegression(fit_intercept=intercept).fit(X, y)
+    theirs = exact(fit_intercept=intercept).fit(X, y)
+    assert_allclose(ours.predict_proba(X), theirs.predict_proba(X), atol=2e-3)
+    assert ours.n_iter_[0] < 60

@@ -207,3 +207,25 @@ def test_a_value_that_is_not_finite_is_named_even_without_weight(shape, value, w
             Ridge(fit_intercept=intercept).fit(X, y, weights)
     with pytest.raises(ValueError, match=word):
         Ridge(fit_intercept=intercept).partial_fit(X, y)
+
+
+@pytest.mark.parametrize("alpha", [0, 1e-7])
+@pytest.mark.parametrize("blur", [0, 1e-7])
+def test_redundant_columns_are_told_from_nearly_redundant_ones(blur, alpha):
+    rng = np.random.default_rng(0)
+    X = np.hstack([np.eye(size)[rng.integers(size, size=3000)] for size in (3, 30)])
+    X[:, 0] += blur * rng.normal(size=3000)
+    y, weights = X @ rng.normal(size=33) + rng.normal(size=3000), rng.uniform(0, 2, 3000)
+    roots = np.sqrt(weights)
+    rows = (X - np.average(X, 0, weights)) * roots[:, None]
+    inverse = np.linalg.pinv(np.vstack([rows, np.sqrt(alpha) * np.eye(33)]), 1e-12)[:, :3000]
+    expected = inverse @ ((y - np.average(y, 0, weights)) * roots)
+    assert_allclose(Ridge(alpha).fit(X, y, weights).coef_, expected, rtol=1e-4, atol=1e-4)
+
+
+@pytest.mark.parametrize("dtype", [bool, np.uint8, np.float32, np.longdouble])
+@pytest.mark.parametrize("shape", [(200, 5), (200, 30), (12, 40)])
+def test_the_type_and_order_of_the_numbers_do_not_matter(shape, dtype):
+    X = np.random.default_rng(0).integers(2 if dtype is bool else 256, size=shape)
+    given, y = np.asfortranarray(X, dtype), X[:, 0] + np.arange(len(X))
+    assert_allclose(Ridge().fit(given, y).predict(given), peer.Ridge().fit(X, y).predict(X), 1e-6)

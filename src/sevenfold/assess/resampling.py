@@ -1,5 +1,6 @@
 """Training an estimator on some rows and testing it on others, under a validation plan."""
 
+from numbers import Integral
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -12,7 +13,7 @@ from sevenfold.core.errors import InputError
 from sevenfold.core.folds import Plan, Split
 from sevenfold.core.rows import take_rows
 from sevenfold.core.types import Array
-from sevenfold.core.validation import class_codes, numeric_target
+from sevenfold.core.validation import check_number, class_codes, numeric_target
 
 
 class Sample(NamedTuple):
@@ -37,14 +38,7 @@ class Sample(NamedTuple):
             y = classes[codes]
         else:
             classes, codes, y = None, None, numeric_target(y, n_rows)
-        if groups is not None and time is not None:
-            raise InputError("give groups or time, not both")
-        if time is not None:
-            plan = Plan("time", _unit_codes("time", time, n_rows), codes)
-        elif groups is not None:
-            plan = Plan("groups", _unit_codes("groups", groups, n_rows), codes)
-        else:
-            plan = Plan.independent(n_rows, codes)
+        plan = plan_for(n_rows, codes, groups, time)
         X = X if isinstance(X, np.ndarray) else indexable(X)[0]
         return cls(X, y, classes, plan, tags.input_tags.pairwise)
 
@@ -91,6 +85,17 @@ class Sample(NamedTuple):
         return root_of(mean_loss(means, weights))
 
 
+def plan_for(n_rows: int, strata: Array | None, groups: Any = None, time: Any = None) -> Plan:
+    """The plan that a user's `groups` or `time` asks for."""
+    if groups is not None and time is not None:
+        raise InputError("give groups or time, not both")
+    if time is not None:
+        return Plan("time", _unit_codes("time", time, n_rows), strata)
+    if groups is not None:
+        return Plan("groups", _unit_codes("groups", groups, n_rows), strata)
+    return Plan.independent(n_rows, strata)
+
+
 def _unit_codes(name: str, values: Any, n_rows: int) -> Array:
     values = column_or_1d(values, input_name=name)
     if len(values) != n_rows:
@@ -106,6 +111,20 @@ def _unit_codes(name: str, values: Any, n_rows: int) -> Array:
     if len(distinct) < 2:
         raise InputError(f"{name} needs at least two distinct values")
     return codes
+
+
+def splits_for(cv: Any, plan: Plan, X: Any, y: Array, rng: np.random.Generator) -> list[Split]:
+    """That many shuffled folds of the plan, or the splits of a scikit-learn splitter or a list."""
+    if isinstance(cv, Integral):
+        check_number("the number of folds in cv", cv, at_least=2)
+        if plan.n_units < 2:
+            raise InputError("validation needs two rows or groups, but there is 1 sample")
+        return plan.splits(int(cv), rng)
+    from sklearn.model_selection import check_cv  # slow to import, and seldom needed
+
+    splitter = check_cv(cv, y, classifier=plan.strata is not None)
+    groups = plan.units if plan.scheme == "groups" else None
+    return [Split(*map(np.asarray, split)) for split in splitter.split(X, y, groups)]
 
 
 def repeated_folds(

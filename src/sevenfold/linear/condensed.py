@@ -8,7 +8,7 @@ import numpy as np
 from sevenfold.core.moments import principal_axes, rescaled
 from sevenfold.core.types import Array
 from sevenfold.linear.least_squares import LeastSquares
-from sevenfold.linear.products import check_squarable
+from sevenfold.linear.products import check_squarable, column_sizes
 
 
 @dataclass(frozen=True)
@@ -69,9 +69,9 @@ class Condensed:
     def _rows(self) -> Array:
         if len(self.scatter) < len(self.anchor):
             return self.scatter
-        lengths = np.sqrt(self.scatter.diagonal().clip(min=0))
-        values, axes = principal_axes(rescaled(self.scatter, np.where(lengths > 0, lengths, 1.0)))
-        return np.sqrt(values)[:, None] * axes * lengths
+        squares = self.scatter.diagonal().clip(min=0)
+        values, axes = principal_axes(rescaled(self.scatter, column_sizes(squares)))
+        return np.sqrt(values)[:, None] * axes * np.sqrt(squares)
 
 
 def _triangle(rows: Array, n_terms: int) -> Array:

@@ -6,20 +6,25 @@ from functools import cached_property
 import numpy as np
 from scipy.linalg import solve_triangular
 
+from sevenfold.core.moments import rescaled
 from sevenfold.core.types import Array
 from sevenfold.core.validation import kernel_ready
 from sevenfold.linear.products import (
+    BLOCK_ENTRIES,
     check_squarable,
     cholesky,
+    column_moments,
+    column_sizes,
     cross_products,
+    design,
+    lies_far,
     row_products,
     solve_factored,
+    sum_over_blocks,
 )
 
 _RANK_TOLERANCE = 1e-11  # a singular value under this share of the largest is rounding error
 _TRUSTED_EIGENVALUE = 1e-8  # likewise, for an eigenvalue of the products
-_ROUNDING = 1e-14  # of a mean
-_FAR = 1e3  # the sum of squares about zero, over that about the mean
 
 
 class LeastSquares:
@@ -38,18 +43,18 @@ class LeastSquares:
         self.X = kernel_ready(X) if self.is_wide else X
         self.Y, self.weights, self.has_intercept = Y, weights, intercept
         self.total_weight = float(len(X) if weights is None else weights.sum())
-        # Measuring from a row keeps huge offsets out of the sums and constant columns at zero.
-        anchor = 0 if weights is None else weights.argmax()
+        anchor = 0 if weights is None else int(weights.argmax())
         with np.errstate(over="ignore", invalid="ignore"):
-            self._anchors = np.concatenate((X[anchor], Y[anchor])) * bool(intercept)
             if self.is_wide:
-                self._take_means()
+                self._take_means(anchor if intercept else None)
             else:
-                self._take_column_products()
+                self._take_column_products(anchor)
             check_squarable(self.target_squares)
 
-    def _take_column_products(self) -> None:
-        n_features, means = self.X.shape[1], self._anchors
+    def _take_column_products(self, anchor: int) -> None:
+        # Measuring from a row keeps huge offsets out of the sums and constant columns at zero.
+        means = np.concatenate((self.X[anchor], self.Y[anchor]), dtype=np.float64)
+        n_features, means = self.X.shape[1], means * bool(self.has_intercept)
         products = cross_products(self.X, means, self.weights, self.Y, self.n_jobs)
         check_squarable(products.diagonal(), self.X)
         if self.has_intercept:
@@ -63,18 +68,17 @@ class LeastSquares:
         self.target_squares = products.diagonal()[n_features:-1]
         self.column_squares = self.products.diagonal()
 
-    def _take_means(self) -> None:
-        n_features, shares = self.X.shape[1], self._roots**2 / self.total_weight
-        means = np.concatenate((shares @ self.X, shares @ self.Y)) * bool(self.has_intercept)
-        check_squarable(means, self.X)
-        is_constant = np.abs(means - self._anchors) <= _ROUNDING * np.abs(means)
-        means[is_constant] = self._anchors[is_constant]
-        self.x_mean, self.y_mean = means[:n_features], means[n_features:]
+    def _take_means(self, anchor: int | None) -> None:
+        rows, shares = np.arange(len(self.X)), self._roots**2 / self.total_weight
+        self.x_mean, mean_squares = column_moments(self.X, rows, shares, anchor)
+        self.y_mean = column_moments(self.Y, rows, shares, anchor)[0]
+        self.column_squares = mean_squares * self.total_weight
+        self._is_far = lies_far(self.x_mean, mean_squares)
         self.right_side = self.targets
         self.target_squares = np.einsum("ij,ij->j", self.targets, self.targets)
 
     def _centred(self, values: Array, mean: Array) -> Array:
-        deviations = values - mean
+        deviations = np.subtract(values, mean, dtype=np.float64)
         if self.weights is not None:
             deviations *= self._roots[:, None]
         return deviations
@@ -94,30 +98,20 @@ class LeastSquares:
         return self._centred(self.Y, self.y_mean)
 
     @cached_property
-    def column_squares(self) -> Array:
-        squares = np.einsum("ij,ij->j", self.rows, self.rows)
-        check_squarable(squares)
-        return squares
-
-    @cached_property
     def products(self) -> Array:
         """The matrix of the equations. Only a wide problem leaves it until it is needed."""
         # Centring the products saves a copy of X, but costs digits if X lies far from zero.
-        with np.errstate(over="ignore", invalid="ignore"):
-            products = row_products(self.X, self.n_jobs)
-            raw_squares, roots = products.trace(), self._roots
-            if self.has_intercept:
-                shares = roots**2 / self.total_weight
-                towards_mean = products @ shares
-                towards_mean -= towards_mean @ shares / 2
-                products -= towards_mean
-                products -= towards_mean[:, None]
-            self._is_far = not raw_squares <= _FAR * products.trace() < np.inf
-            if self._is_far:
-                products = row_products(self.rows, self.n_jobs)
-            elif self.weights is not None:
-                products *= roots * roots[:, None]
-            check_squarable(products.diagonal())
+        roots = self._roots
+        products = row_products(self.rows if self._is_far else self.X, self.n_jobs)
+        check_squarable(products.diagonal())
+        if self.has_intercept and not self._is_far:
+            shares = roots**2 / self.total_weight
+            towards_mean = products @ shares
+            towards_mean -= towards_mean @ shares / 2
+            products -= towards_mean
+            products -= towards_mean[:, None]
+        if self.weights is not None and not self._is_far:
+            products *= roots * roots[:, None]
         self._filler = float(products.trace()) / len(products) or 1.0
         if self.has_intercept:
             # Centring leaves one direction empty. No target has a part in it, so fill it.
@@ -125,11 +119,15 @@ class LeastSquares:
         return products
 
     def combine_rows(self, amounts: Array) -> Array:
-        """`amounts @ rows` for a wide problem whose `products` have been formed."""
+        """`amounts @ rows` for a wide problem, if possible without forming `rows`."""
         if self._is_far:
             return amounts @ self.rows
         amounts = amounts * self._roots
-        return amounts @ self.X - amounts.sum(axis=1, keepdims=True) * self.x_mean
+        return amounts @ self.X - amounts.sum(axis=-1, keepdims=True) * self.x_mean
+
+    def some_columns(self, columns: Array) -> Array:
+        """`rows[:, columns]`, without forming the others."""
+        return self._centred(self.X.take(columns, axis=1), self.x_mean[columns])
 
     def intercept(self, coef: Array) -> Array:
         """The best intercepts to go with `coef`."""
@@ -138,9 +136,10 @@ class LeastSquares:
     def solve(self, alpha: float) -> Array:
         """The coefficients; the shortest ones, where many fit equally well."""
         factor = self._factor(alpha)
-        if factor is None:
-            return self._from_singular_values(alpha)[0]
-        return self._coef(solve_factored(factor, self.right_side).T)
+        if factor is not None:
+            return self._coef(solve_factored(factor, self.right_side).T)
+        coef = None if self.is_wide else self._despite_redundant_columns(alpha)
+        return self._from_singular_values(alpha)[0] if coef is None else coef
 
     def path(self, alphas: Sequence[float]) -> Array:
         """`solve` for each alpha, from one decomposition."""
@@ -199,6 +198,29 @@ class LeastSquares:
         rows = np.vstack((self.rows, np.sqrt(alpha) * np.eye(n_features)))
         return rows, np.vstack((self.targets, np.zeros((n_features, self.Y.shape[1]))))
 
+    def _despite_redundant_columns(self, alpha: float) -> Array | None:
+        """The coefficients, if all that ails the products is exact redundancy, as of one-hots."""
+        lengths = column_sizes(self.column_squares)
+        values, vectors = np.linalg.eigh(rescaled(self.products, lengths))
+        n_idle = np.count_nonzero(values <= _TRUSTED_EIGENVALUE * values[-1])
+        idle, used = np.hsplit(vectors / lengths[:, None], [n_idle])
+        with_ones = np.vstack((idle, np.zeros(n_idle)))
+
+        @np.errstate(over="ignore", invalid="ignore")
+        def squares_along_idle(rows: slice) -> Array:
+            weights = None if self.weights is None else self.weights[rows]
+            places = np.dot(design(self.X[rows], self.x_mean, weights), with_ones)
+            return np.einsum("ij,ij->j", places, places)
+
+        # Only the rows can tell a direction that is empty from one that is merely faint.
+        block_rows = BLOCK_ENTRIES // len(lengths) + 64
+        squares = sum_over_blocks(squares_along_idle, len(self.X), block_rows, self.n_jobs)
+        if not (squares <= _RANK_TOLERANCE**2 * values[-1]).all():
+            return None
+        shortest = _shortest(used.T, vectors.T[:n_idle], lengths)
+        matrix = np.diag(values[n_idle:]) + alpha * shortest @ shortest.T
+        return np.linalg.solve(matrix, used.T @ self.right_side).T @ shortest
+
     def _from_singular_values(self, alpha: float) -> tuple[Array, Array]:
         """The coefficients, and each row's leverage."""
         if self.is_wide:
@@ -208,15 +230,17 @@ class LeastSquares:
             filters = values / (values**2 + alpha)
             return (self.targets.T @ left * filters) @ right, left**2 @ (filters * values)
         # With columns of one length, what counts as collinear does not depend on their units.
-        lengths = np.sqrt(self.column_squares + alpha)
-        lengths[lengths == 0] = 1.0
+        lengths = column_sizes(self.column_squares + alpha)
         rows, targets = self._with_ridge_rows(alpha)
         left, values, right = np.linalg.svd(rows / lengths, full_matrices=False)
         rank = np.count_nonzero(values > _RANK_TOLERANCE * values[0])
         left = left[:, :rank]
         coef = (targets.T @ left / values[:rank]) @ right[:rank] / lengths
-        if rank < len(values):  # shortest in the original units, not in the scaled ones
-            idle = np.where(np.abs(right[rank:]) > 1e-9, right[rank:], 0.0) / lengths
-            idle = np.linalg.qr(idle.T).Q
-            coef -= coef @ idle @ idle.T
-        return coef, np.einsum("ij,ij->i", left, left)[: len(self.X)]
+        leverage = np.einsum("ij,ij->i", left, left)[: len(self.X)]
+        return _shortest(coef, right[rank:], lengths), leverage
+
+
+def _shortest(coef: Array, idle_axes: Array, lengths: Array) -> Array:
+    """`coef` less what no row can see. The axes are among the columns divided by `lengths`."""
+    idle = np.linalg.qr((np.where(np.abs(idle_axes) > 1e-9, idle_axes, 0.0) / lengths).T).Q
+    return coef - coef @ idle @ idle.T

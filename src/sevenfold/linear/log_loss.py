@@ -6,32 +6,24 @@ import numpy as np
 
 from sevenfold.core.exponential import exp_of_minus
 from sevenfold.core.jit import borrowing_reduction
+from sevenfold.core.threads import row_blocks
 from sevenfold.core.types import Array
 from sevenfold.core.validation import kernel_ready
-from sevenfold.linear.objectives import Objective, column_sizes, shares_of, spread_rows
+from sevenfold.linear.objectives import Objective, shares_of, spread_rows
 from sevenfold.linear.prediction import softmax_in_place
 from sevenfold.linear.products import (
     BLOCK_ENTRIES,
     check_squarable,
+    column_moments,
+    column_sizes,
     cross_products,
     design,
+    lies_far,
     sum_over_blocks,
 )
 
 _TILE_ENTRIES = 2**12
-_FAR = 30  # in deviations: a column whose mean lies farther from zero loses digits in a product
-
-
-@borrowing_reduction
-def _add_moments(
-    X: Array, rows: Array, shares: Array, origin: Array, sums: Array, squares: Array
-) -> None:
-    for i in range(len(rows)):
-        row, share = np.uintp(rows[i]), shares[i]
-        for j in range(len(origin)):
-            gap = X[row, j] - origin[j]
-            sums[j] += share * gap
-            squares[j] += share * gap * gap
+_SMALL_PRODUCT = 10**6  # up to this many multiplications, OpenBLAS copies neither matrix
 
 
 @borrowing_reduction
@@ -111,14 +103,9 @@ class LogLoss(Objective):
         self._curvatures = np.empty(len(X))
         sample = spread_rows(len(X))
         shares = self.shares[sample] / (self.shares[sample].sum() or 1.0)
-        anchor = X[0 if weights is None else weights.argmax()]
-        self.origin = anchor.copy() if intercept else np.zeros_like(anchor)
-        shift, squares = np.zeros((2, X.shape[1]))
-        _add_moments(X, sample, shares, self.origin, shift, squares)
-        check_squarable(squares, X)
-        shift *= bool(intercept)
-        self.origin += shift
-        self.scale = column_sizes(squares - shift**2)
+        anchor = 0 if weights is None else int(weights.argmax())
+        self.origin, squares = column_moments(X, sample, shares, anchor if intercept else None)
+        self.scale = column_sizes(squares)
         self._is_checked = False
 
     def subset(self, rows: Array) -> "LogLoss":
@@ -143,7 +130,8 @@ class LogLoss(Objective):
             block_rows = min(12 * BLOCK_ENTRIES // (n_features + 20), 2**14)
         else:
             block_rows = 3 * BLOCK_ENTRIES // (n_features + 4 * self.n_outputs)
-            self._coef = self._table[:, :-1].copy()
+            block_rows = min(block_rows, max(_SMALL_PRODUCT // self._table.size, 128))
+            self._coef = np.asfortranarray(self._table[:, :-1])  # twice as quick in BLAS
             self._levels = self._table[:, -1:] - self._coef @ self._near_zero[1][:, None]
         of_block = self._binary_block if binary else self._softmax_block
         sums = sum_over_blocks(of_block, n_rows, max(block_rows, 32), self.n_jobs)
@@ -168,9 +156,9 @@ class LogLoss(Objective):
     @cached_property
     def _near_zero(self) -> tuple[Array, Array]:
         """X and its origin; a centred copy if products with X itself would lose digits."""
-        if (np.abs(self.origin) < _FAR * self.scale).all():
-            return self.X, self.origin
-        return self.X - self.origin, np.zeros_like(self.origin)
+        if lies_far(self.origin, self.scale**2):
+            return self.X - self.origin, np.zeros_like(self.origin)
+        return self.X, self.origin
 
     def _softmax_scores(self, rows: slice) -> Array:
         scores = np.dot(self._coef, self._near_zero[0][rows].T)
@@ -204,6 +192,18 @@ class LogLoss(Objective):
         if not self.has_intercept:
             levels = np.flatnonzero(columns == width - 1)
             hessian[levels] = hessian[:, levels] = 0.0
+        return hessian
+
+    def shared_hessian(self) -> Array:
+        """For a softmax, one class's part of the Hessian if all classes curved alike."""
+        for rows in row_blocks(len(self.X), BLOCK_ENTRIES // self.n_outputs + 1):
+            probabilities = self._softmax_scores(rows)
+            softmax_in_place(probabilities)
+            doubts = np.einsum("ki,ki->i", probabilities, np.abs(1 - probabilities))
+            self._curvatures[rows] = self.shares[rows] * doubts / (self.n_outputs - 1)
+        hessian = cross_products(self.X, self.origin, self._curvatures, None, self.n_jobs)
+        if not self.has_intercept:
+            hessian[-1] = hessian[:, -1] = 0.0
         return hessian
 
     def _softmax_hessian(self, outputs: Array, columns: Array) -> Array:

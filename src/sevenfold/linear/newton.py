@@ -8,12 +8,11 @@ import numpy as np
 from scipy.linalg.lapack import dgesv
 
 from sevenfold.core.types import Array
+from sevenfold.linear.curvature import Curvature
 from sevenfold.linear.log_loss import LogLoss
 from sevenfold.linear.objectives import spread_rows
-from sevenfold.linear.products import cholesky, solve_factored
 
 _MEMORY = 12
-_STEPS_WITH_HESSIAN = 5
 _ROUNDING = 1e-14  # of a cost: a change below this share cannot be seen
 
 
@@ -54,9 +53,15 @@ class _Memory:
         self.moves, self.changes = np.empty((2, _MEMORY, size))
         self.overlaps, self.count = np.zeros((_MEMORY, _MEMORY)), 0
 
-    def add(self, move: Array, change: Array) -> None:
+    def add(self, here: Point, there: Point) -> None:
+        move, change = there.weights - here.weights, there.gradient - here.gradient
         if not (curvature := float(move @ change)) > 0:
             return
+        if curvature > 1e-6 * here.cost:
+            # The log loss flattens as classes separate. A cubic gives its curvature at the end.
+            share = 6 * (here.cost - there.cost + move @ there.gradient) / curvature - 2
+            share = min(max(share, 0.5), 1.0)
+            change, curvature = change * share, curvature * share
         slot, self.count = self.count % _MEMORY, self.count + 1
         self.moves[slot], self.changes[slot] = move / curvature**0.5, change / curvature**0.5
         self.overlaps[slot] = 0.0
@@ -74,31 +79,11 @@ class _Memory:
 
 
 class NewtonSolver:
-    """Solves one problem for `n_penalties` penalties in turn, each from the last solution.
-
-    A Hessian is formed only if it costs less than the steps that it can be expected to save. So a
-    small problem gets Newton's method, a huge or an easy one plain L-BFGS, and a path or a long
-    table reuses one Hessian for many steps.
-    """
+    """Solves one problem for `n_penalties` penalties in turn, each from the last solution."""
 
     def __init__(self, loss: LogLoss, n_penalties: int = 1) -> None:
-        self.loss, self.n_penalties = loss, n_penalties
-        self.weights = loss.start()
-        self.sizes = loss.per_weight(loss.scale, 1.0)
-        self.hessian: Array | None = None
-        self.factor: Array | None = None
-        self.steps_since_hessian = 0
-        self.is_fresh = True
-        # Rough costs in nanoseconds. They choose the route to the minimum, not the minimum.
-        (n_rows, n_features), count = loss.X.shape, self.weights.size
-        step_cost = 4e4 + n_rows * (0.2 * n_features + 0.05 * count + 3 * loss.n_outputs + 3)
-        hessian_cost = (n_rows * (0.02 * count + 1.5) + count * (0.006 * count + 4)) * count
-        self.always_newton = hessian_cost < (1.5e5 if n_penalties > 1 else 6e4)
-        self.steps_per_hessian = hessian_cost / step_cost
-        squares = loss.scale**2
-        if n_features > n_rows:  # steps of one scale stay in the span of the rows, as the end does
-            squares = squares.sum() / n_rows
-        self.curvatures = loss.per_weight(squares, 1.0) * min(0.25, 1 / loss.n_outputs)
+        self.loss, self.curvature = loss, Curvature(loss, n_penalties)
+        self.weights, self.is_fresh = loss.start(), True
 
     def solve(self, l2: float, tol: float, max_iter: int) -> Solution:
         """Minimise the mean loss plus l2 |coef|^2 / 2."""
@@ -120,8 +105,8 @@ class NewtonSolver:
         # A slight prior holds back a rare column that happens to separate the sample.
         penalty = loss.per_weight(l2 + 0.1 * loss.scale**2 / count, 0.0)
         self.weights = sample._solve(penalty, 3e-3, 50).weights
-        if sample.steps_per_hessian < 2 * len(loss.X) / count:  # it saves about two full steps
-            self.hessian = sample.loss.hessian()
+        pays = sample.curvature.steps_per_hessian < 2 * len(loss.X) / count  # it saves two steps
+        self.curvature.hessian = sample.loss.hessian() if pays else sample.curvature.hessian
 
     def _solve(self, penalty: Array, tol: float, max_iter: int) -> Solution:
         def visit(weights: Array) -> Point:
@@ -129,29 +114,19 @@ class NewtonSolver:
             pull = penalty * weights
             return Point(weights, loss + 0.5 * (pull @ weights), gradient + pull)
 
-        def precondition(vector: Array) -> Array:
-            factor = self.factor
-            result = vector / diagonal if factor is None else solve_factored(factor, vector)
-            if self.loss.n_outputs > 1:  # at the minimum, the classes' weights sum to 0
-                table = result.reshape(self.loss.n_outputs, -1)
-                table -= table.sum(axis=0) / len(table)
-            return result
-
-        here, memory = visit(self.weights), _Memory(self.weights.size)
-        diagonal, slowed = self.curvatures + penalty, False
+        here, memory, curvature = visit(self.weights), _Memory(self.weights.size), self.curvature
+        curvature.penalise(penalty)
+        is_newton, sizes = curvature.is_cheap, curvature.sizes
         promises: list[float] = []
-        if self.hessian is not None and not self.always_newton:
-            self._factorise(self.hessian, penalty)
         for iteration in range(1, max_iter + 1):
-            flat = np.abs(here.gradient / self.sizes).max() <= tol * math.sqrt(here.cost + 1e-4)
-            if self.always_newton or (slowed and not flat):
-                self.hessian, self.steps_since_hessian = self.loss.hessian(), 0
-                self._factorise(self.hessian, penalty)
+            flat = np.abs(here.gradient / sizes).max() <= tol * math.sqrt(here.cost + 1e-4)
+            may_renew = is_newton or (promises and not flat)
+            if may_renew and curvature.renew(promises, tol**2 * max(here.cost, 0.01)):
                 memory.count, promises = 0, []
-            step = memory.step(here.gradient, precondition)
+            step = memory.step(here.gradient, curvature.divide)
             promised = -float(step @ here.gradient)
             # A flat slope can still be a long one. Cheap Newton steps also get the last digits.
-            negligible = tol ** (2 if self.always_newton else 1.75) * max(here.cost, 0.01)
+            negligible = tol ** (2 if is_newton else 1.75) * max(here.cost, 0.1)
             if (flat and promised <= negligible) or promised <= _ROUNDING**2 * here.cost:
                 # A last step that promises this little needs no checking.
                 self.weights = here.weights + step if promised < 1e-5 * here.cost else here.weights
@@ -159,27 +134,8 @@ class NewtonSolver:
             there = backtrack(visit, here, step, promised)
             if there is None:
                 return Solution(here.weights, iteration, False)
-            if not self.always_newton:
-                memory.add(there.weights - here.weights, there.gradient - here.gradient)
+            if not is_newton:
+                memory.add(here, there)
                 promises.append(promised)
-                self.steps_since_hessian += 1
-                slowed = self._hessian_would_pay(promises, tol**2 * max(there.cost, 0.01))
             here, self.weights = there, there.weights
         return Solution(here.weights, max_iter, False)
-
-    def _hessian_would_pay(self, promises: list[float], goal: float) -> bool:
-        """Judged by how fast the falls that the last steps promised near the `goal`."""
-        if 2 * (self.steps_since_hessian + 1) < self.steps_per_hessian:
-            return False
-        if self.hessian is None and self.n_penalties > 1:
-            return True
-        if len(recent := promises[-3:]) < 2:
-            return False
-        pace = math.log(recent[0] / recent[-1]) / (len(recent) - 1)
-        steps_to_beat = _STEPS_WITH_HESSIAN + self.steps_per_hessian / self.n_penalties
-        return math.log(recent[-1] / goal) > pace * steps_to_beat
-
-    def _factorise(self, hessian: Array, penalty: Array) -> None:
-        # Collinear columns, and softmax's indifference to a common shift, make it singular.
-        ridge = 1e-11 * (self.sizes**2 + hessian.diagonal())
-        self.factor = cholesky(hessian, penalty + ridge, weakest_pivot=0.0)

@@ -6,27 +6,24 @@ import numpy as np
 
 from sevenfold.core.types import Array
 from sevenfold.linear.least_squares import LeastSquares
+from sevenfold.linear.products import column_sizes
 
 _SAMPLED_ROWS = 2048
 _COLUMNS_PER_PICK = 16
+_JITTER = np.random.default_rng(0).random(2053)  # prime, and so no table's period
 
 
 def spread_rows(n_rows: int, count: int = _SAMPLED_ROWS) -> Array:
     """About `count` rows from all parts of a table, in no rhythm that the table could share."""
     if n_rows <= count:
         return np.arange(n_rows)
-    jitter = np.random.default_rng(0).random(count)
-    return ((np.arange(count) + jitter) * (n_rows / count)).astype(np.int64)
+    places = np.arange(count)
+    return ((places + _JITTER.take(places, mode="wrap")) * (n_rows / count)).astype(np.int64)
 
 
 def shares_of(weights: Array | None, n_rows: int) -> Array:
     """The weights scaled to sum to 1. Equal shares take no memory."""
     return np.broadcast_to(1 / n_rows, n_rows) if weights is None else weights / weights.sum()
-
-
-def column_sizes(mean_squares: Array) -> Array:
-    """The roots, with 1 for a constant column."""
-    return np.sqrt(np.where(mean_squares > 0, mean_squares, 1.0))
 
 
 class Objective:
@@ -87,9 +84,11 @@ class SquaredLoss(Objective):
         pull = problem.right_side[:, self.target]
         if problem.is_wide:
             used = np.flatnonzero(coef)  # a lasso uses few columns, which are quicker picked out
-            columns = used if _COLUMNS_PER_PICK * len(used) < len(coef) else slice(None)
-            residuals = problem.rows[:, columns] @ coef[columns] - pull
-            gradient[:-1], squares = residuals @ problem.rows, residuals @ residuals
+            if _COLUMNS_PER_PICK * len(used) < len(coef):
+                residuals = problem.some_columns(used) @ coef[used] - pull
+            else:
+                residuals = problem.rows @ coef - pull
+            gradient[:-1], squares = problem.combine_rows(residuals), residuals @ residuals
         else:
             gradient[:-1] = problem.products @ coef - pull
             squares = problem.target_squares[self.target] + coef @ (gradient[:-1] - pull)
@@ -102,7 +101,7 @@ class SquaredLoss(Objective):
         columns = np.arange(self.X.shape[1]) if entries is None else entries[:-1]
         hessian = np.zeros((len(columns) + 1, len(columns) + 1))
         if problem.is_wide:
-            rows = problem.rows[:, columns]
+            rows = problem.some_columns(columns)
             hessian[:-1, :-1] = rows.T @ rows
         else:
             hessian[:-1, :-1] = problem.products[columns][:, columns]

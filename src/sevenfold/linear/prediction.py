@@ -41,6 +41,7 @@ def from_scores(estimator: Any, X: Any, answer: Callable[[Array], Array]) -> Arr
     blocks = row_blocks(len(rows), max(_BLOCK_ENTRIES // sum(coef.shape), _FEWEST_ROWS))
     if len(blocks) == 1:
         return np.ascontiguousarray(of_block(blocks[0]))
+    coef = np.asfortranarray(coef)  # with few outputs, twice as quick in BLAS
     first = of_block(slice(1))
     answers = np.empty((len(rows), *first.shape[1:]), first.dtype)
     map_threads(lambda block: np.copyto(answers[block], of_block(block)), blocks, estimator.n_jobs)

@@ -9,7 +9,7 @@ from scipy.linalg.lapack import dpotrf, dpotrs
 from sklearn.utils import assert_all_finite
 
 from sevenfold.core.errors import InputError
-from sevenfold.core.jit import kernel
+from sevenfold.core.jit import borrowing_kernel, borrowing_reduction
 from sevenfold.core.moments import merge_blocks
 from sevenfold.core.threads import row_blocks
 from sevenfold.core.types import Array
@@ -20,6 +20,9 @@ ROWS_AHEAD = 16  # a shuffled pass asks memory for this many rows while it works
 
 # A Cholesky pivot that keeps less than this share of its diagonal has lost half of its digits.
 _WEAKEST_PIVOT = 1e-7
+_FAR = 30  # in deviations: a column whose mean lies farther from zero loses digits in a product
+_NARROW = 24  # with no more columns, BLAS spends longer on arranging a product than on making it
+_TILE_ROWS = 96
 
 
 def sum_over_blocks(
@@ -33,11 +36,11 @@ def sum_over_blocks(
     return merge_blocks(function, operator.iadd, blocks, n_jobs)
 
 
-@kernel
+@borrowing_kernel
 def _fill_design(X: Array, Y: Array, origin: Array, weights: Array, out: Array) -> None:
     n_features, n_targets = np.uintp(X.shape[1]), np.uintp(Y.shape[1])
     for i in range(len(X)):
-        root = math.sqrt(weights[i])
+        root = math.sqrt(weights[i]) if len(weights) else 1.0
         for j in range(n_features):
             out[i, j] = (X[i, j] - origin[j]) * root
         for k in range(n_targets):
@@ -45,13 +48,42 @@ def _fill_design(X: Array, Y: Array, origin: Array, weights: Array, out: Array) 
         out[i, n_features + n_targets] = root
 
 
+def _design_parts(
+    X: Array, origin: Array, weights: Array | None, Y: Array | None
+) -> tuple[Array, Array, Array, Array]:
+    Y = np.empty((len(X), 0)) if Y is None else Y
+    return kernel_ready(X), Y, origin, np.empty(0) if weights is None else kernel_ready(weights)
+
+
 def design(X: Array, origin: Array, weights: Array | None, Y: Array | None = None) -> Array:
     """The columns of X and Y less `origin`, then ones; each row times the root of its weight."""
-    Y = np.empty((len(X), 0)) if Y is None else Y
-    weights = np.ones(len(X)) if weights is None else kernel_ready(weights)
-    out = np.empty((len(X), X.shape[1] + Y.shape[1] + 1))
-    _fill_design(kernel_ready(X), Y, origin, weights, out)
+    out = np.empty((len(X), len(origin) + 1))
+    _fill_design(*_design_parts(X, origin, weights, Y), out)
     return out
+
+
+@borrowing_reduction
+def _add_narrow_products(
+    X: Array, Y: Array, origin: Array, weights: Array, tile: Array, out: Array
+) -> None:
+    """In squares of three by three, whose sums stay in registers. `tile` has a row a column."""
+    for first in range(0, len(X), _TILE_ROWS):
+        last = min(first + _TILE_ROWS, len(X))
+        _fill_design(X[first:last], Y[first:last], origin, weights[first:last], tile.T)
+        for j in range(0, len(tile), 3):
+            for k in range(0, j + 1, 3):
+                au = av = aw = bu = bv = bw = cu = cv = cw = 0.0
+                for i in range(last - first):
+                    a, b, c = tile[j, i], tile[j + 1, i], tile[j + 2, i]
+                    u, v, w = tile[k, i], tile[k + 1, i], tile[k + 2, i]
+                    au, av, aw = au + a * u, av + a * v, aw + a * w
+                    bu, bv, bw = bu + b * u, bv + b * v, bw + b * w
+                    cu, cv, cw = cu + c * u, cv + c * v, cw + c * w
+                for place, total in enumerate((au, av, aw, bu, bv, bw, cu, cv, cw)):
+                    out[j + place // 3, k + place % 3] += total
+    for j in range(len(out)):
+        for k in range(j):
+            out[k, j] = out[j, k]
 
 
 def _some(values: Array | None, rows: slice) -> Array | None:
@@ -64,12 +96,53 @@ def cross_products(
     """The product of each column of `design` with each, without holding it all at once."""
 
     def of_block(rows: slice) -> Array:
-        block = design(X[rows], origin, _some(weights, rows), _some(Y, rows))
+        data = X[rows], origin, _some(weights, rows), _some(Y, rows)
+        if width <= _NARROW:
+            size = 3 * math.ceil(width / 3)
+            products = np.zeros((size, size))
+            _add_narrow_products(*_design_parts(*data), np.zeros((size, _TILE_ROWS)), products)
+            return products[:width, :width]
+        block = design(*data)
         with np.errstate(over="ignore", invalid="ignore"):  # callers check the result
             return np.dot(block.T, block)  # `@` keeps the GIL when its result is small
 
-    width = X.shape[1] + 1
-    return sum_over_blocks(of_block, len(X), max(BLOCK_ENTRIES // width, 2 * width), n_jobs)
+    width = len(origin) + 1
+    return sum_over_blocks(of_block, len(X), max(2 * BLOCK_ENTRIES // width, 2 * width), n_jobs)
+
+
+@borrowing_reduction
+def _add_moments(
+    X: Array, rows: Array, shares: Array, origin: Array, sums: Array, squares: Array
+) -> None:
+    for i in range(len(rows)):
+        row, share = np.uintp(rows[i]), shares[i]
+        for j in range(len(origin)):
+            gap = X[row, j] - origin[j]
+            sums[j] += share * gap
+            squares[j] += share * gap * gap
+
+
+def column_moments(X: Array, rows: Array, shares: Array, anchor: int | None) -> tuple[Array, Array]:
+    """The columns' means over some rows, and their mean squares about these.
+
+    Measuring from the row `anchor` keeps huge offsets out of the sums, and constant columns
+    exact. Without one the means are taken to be zero.
+    """
+    origin = np.zeros(X.shape[1]) if anchor is None else X[anchor]
+    shift, squares = np.zeros((2, X.shape[1]))
+    _add_moments(X, rows, shares, origin, shift, squares)
+    check_squarable(squares, X)
+    return (origin, squares) if anchor is None else (origin + shift, squares - shift**2)
+
+
+def column_sizes(mean_squares: Array) -> Array:
+    """The roots, with 1 for a constant column."""
+    return np.sqrt(np.where(mean_squares > 0, mean_squares, 1.0))
+
+
+def lies_far(means: Array, mean_squares: Array) -> bool:
+    """Whether the columns must be centred before a product, rather than the result after it."""
+    return bool((np.abs(means) > _FAR * np.sqrt(np.abs(mean_squares))).any())
 
 
 def row_products(X: Array, n_jobs: int | None) -> Array:

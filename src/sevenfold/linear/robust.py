@@ -6,6 +6,7 @@ from typing import Any, Self
 import numpy as np
 from sklearn.base import BaseEstimator, RegressorMixin
 
+from sevenfold.core.threads import thread_budget
 from sevenfold.core.types import Array, Seed
 from sevenfold.core.validation import check_number, fit_features, generator, numeric_target
 from sevenfold.linear.base import warn_unconverged
@@ -191,9 +192,11 @@ class RobustRegression(RegressorMixin, BaseEstimator):
         check_number("alpha", self.alpha, at_least=0, at_most=1e100)
         check_number("max_iter", self.max_iter, at_least=1, whole=True)
         check_number("tol", self.tol, at_least=0)
-        X = fit_features(self, X)
-        fit = _Fit(self, X, numeric_target(y, len(X)))
+        with thread_budget(self.n_jobs):
+            X = fit_features(self, X)
+            return self._finish(_Fit(self, X, numeric_target(y, len(X))))
 
+    def _finish(self, fit: _Fit) -> Self:
         # The start has seen few rows, so the noise is measured again after a rough fit to all.
         noise, tukey = fit.noise(), EFFICIENT_WIDTHS["tukey"]
         fit.readmit_rare_values(tukey * noise)

@@ -22,12 +22,12 @@ def majority_fit(
     n_rows, width = inputs.shape
     majority = min(n_rows - 1, (n_rows + width) // 2)
     ridge = alpha + 1e-9
+    columns = np.vstack((inputs.T, y))
+    rows = np.ascontiguousarray(columns.T)
 
     def fits(weights: Array) -> Array:
-        weighted = weights[:, None, :] * inputs.T
-        products = weighted @ inputs + ridge * np.eye(width)
-        products[:, range(width), range(width)] *= 1 + 1e-12
-        return np.linalg.solve(products, (weighted @ y)[:, :, None])[:, :, 0]
+        products = (weights[:, None, :] * columns[:-1]) @ rows
+        return _solutions(products[:, :, :-1], products[:, :, -1], ridge)
 
     def judged(candidates: Array) -> tuple[Array, Array]:
         sizes = np.abs(candidates @ inputs.T - y)
@@ -51,6 +51,13 @@ def majority_fit(
         widths = _BREAKDOWN_WIDTH * smallest[:, -1:] + 1e-12
         candidates = fits(pull_weights("tukey", sizes, widths))
     return candidates[0]
+
+
+def _solutions(products: Array, right_sides: Array, ridge: Array | float) -> Array:
+    """Solve a stack of normal equations, which may be singular. Overwrites `products`."""
+    diagonals = np.einsum("kii->ki", products)
+    diagonals += ridge + 1e-12 * diagonals
+    return np.linalg.solve(products, right_sides[:, :, None])[:, :, 0]
 
 
 def _extremes(columns: Array, majority: int) -> Array:
@@ -85,9 +92,7 @@ def _best_exact_fits(inputs: Array, y: Array, count: int, rng: np.random.Generat
     width = inputs.shape[1]
     chosen = rng.integers(len(y), size=(count, width))
     rows = inputs[chosen]
-    products = rows.mT @ rows + 1e-9 * np.eye(width)
-    products[:, range(width), range(width)] *= 1 + 1e-12
-    planes = np.linalg.solve(products, rows.mT @ y[chosen, None])[:, :, 0]
+    planes = _solutions(rows.mT @ rows, (rows.mT @ y[chosen, None])[:, :, 0], 1e-9)
     judges = rng.permutation(len(y))[:_ROWS_TO_JUDGE_STARTS]
     sizes = np.abs(planes @ inputs[judges].T - y[judges])
     middle = (len(judges) + width) // 2

@@ -1,12 +1,12 @@
 """The single-layer perceptron, whose training passes through seven statistical classifiers."""
 
 import math
-from collections.abc import Sequence
 from numbers import Integral
 from typing import Any, Self
 
 import numpy as np
 
+from sevenfold.assess.resampling import splits_for
 from sevenfold.core.errors import InputError
 from sevenfold.core.folds import Plan
 from sevenfold.core.paths import PathEstimator
@@ -55,8 +55,8 @@ class SingleLayerPerceptron(LinearClassifier, PathEstimator):
     stop : "best", "last", a stage's name or int, default="best"
         The point to predict with. "best" has the lowest cross-validated error, and a number means
         the last recorded point within that many steps. `predict_path` gives all from one run.
-    cv : int, list of (train, test) index pairs or None, default=5
-        The folds that judge each point; only as many are used as test 2,000 rows. None judges none.
+    cv : int, splitter, list of (train, test) or None, default=5
+        The folds that judge each point; of a number, only enough to test 2,000 rows.
     center, scale, whiten : bool, default=True, True, False
         Subtract the means; divide by the standard deviations; decorrelate the columns, which
         makes the first step Fisher's rule.
@@ -112,7 +112,7 @@ class SingleLayerPerceptron(LinearClassifier, PathEstimator):
         self,
         *,
         stop: str | int = "best",
-        cv: int | Sequence[tuple[Array, Array]] | None = 5,
+        cv: Any = 5,
         center: bool = True,
         scale: bool = True,
         whiten: bool = False,
@@ -210,7 +210,7 @@ class SingleLayerPerceptron(LinearClassifier, PathEstimator):
         rng, outputs = generator(self.random_state), output_classes(len(self.classes_))
         # Drawn before the folds, so that the trajectory is the same with and without them.
         order = np.arange(len(X)) if self.batch_size is None else rng.permutation(len(X))
-        splits = self._splits(codes, weights, rng) if validate else []
+        splits = self._splits(X, codes, weights, rng) if validate else []
         self.max_iter_ = self._n_steps(X, len(outputs))
         schedule = Schedule.of(self.max_iter_, self._targets, self.weight_decay)
         schedule = schedule.as_far_as(last_step)
@@ -261,12 +261,10 @@ class SingleLayerPerceptron(LinearClassifier, PathEstimator):
         return int(np.clip(affordable, _FEWEST_STEPS, _MOST_STEPS))
 
     def _splits(
-        self, codes: Array, weights: Array, rng: np.random.Generator
+        self, X: Array, codes: Array, weights: Array, rng: np.random.Generator
     ) -> list[tuple[Array, Array]]:
-        splits: Any = self.cv
-        if not isinstance(splits, list | tuple):
-            check_number("cv", splits, at_least=2, whole=True)
-            splits = Plan.independent(len(codes), codes).splits(splits, rng)
+        splits = splits_for(self.cv, Plan.independent(len(codes), codes), X, codes, rng)
+        if isinstance(self.cv, Integral):
             splits = splits[: math.ceil(_ENOUGH_VALIDATED_ROWS / len(splits[0].test))]
         return [(train, test) for train, test in splits if weights[train].any()]
 

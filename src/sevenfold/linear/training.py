@@ -5,7 +5,7 @@ import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import partial
-from typing import Any, Literal, Self
+from typing import Any, Literal, Self, cast
 
 import numpy as np
 
@@ -31,7 +31,8 @@ from sevenfold.optim.steps import largest_eigenvalue, usual_rate
 
 DESCENT_SOLVERS = ("gd", "cg", *RULES)
 
-_BATCH_STEPS_A_PASS = 4  # by default, a pass in small steps goes as far as this many full ones
+# By default a pass goes this many times the way to the minimum, where the curvature is average.
+_BATCH_STEPS_A_PASS = 1.5
 
 
 @borrowing_reduction
@@ -143,15 +144,15 @@ class Descent:
         else:
             make_pass = partial(_full_step, evaluate)
 
-        full_step, stable_step = frame.safe_steps(batch_size)
+        usual_step, stable_step = frame.step_sizes(batch_size)
         rate, schedule = self.learning_rate, self.schedule
         if schedule == "auto":
             schedule = "success" if rate is None else "constant"
         if rate is None:
-            gentler = min(1.0, _BATCH_STEPS_A_PASS * batch_size / n_rows)
+            gentler = _BATCH_STEPS_A_PASS * batch_size / n_rows
             if self.solver in ("momentum", "nesterov") and batch_size < n_rows:
                 stable_step, gentler = (x * (1 - self.momentum) for x in (stable_step, gentler))
-            rate = usual_rate(rule, min(stable_step, gentler * full_step))
+            rate = usual_rate(rule, min(stable_step, gentler * usual_step))
         found = descend(
             Walk.start(rule, start),
             make_pass,
@@ -221,7 +222,7 @@ class _Frame:
         shares = objective.shares if np.ptp(objective.shares) else np.empty(0)
         data = objective.X, kernel_ready(targets), shares, order
         setting = self.origin, self.gains, self.decay, isinstance(objective, LogLoss), batch_size
-        train: Callable[..., int] = partial(_train_pass, *data, *setting)
+        train = partial(cast(Callable[..., int], _train_pass), *data, *setting)
         n_outputs, width = objective.n_outputs, len(self.gains)
         room = np.empty((ROWS_AHEAD, width + 2)), np.empty(n_outputs), np.empty(n_outputs * width)
         seeds = itertools.count(int(rng.integers(2**62)))
@@ -232,13 +233,19 @@ class _Frame:
 
         return make_pass
 
-    def safe_steps(self, batch_size: int) -> tuple[float, float]:
-        """Safe steps on all rows and on `batch_size` of them, judged from a sample."""
+    def step_sizes(self, batch_size: int) -> tuple[float, float]:
+        """The step for the average curvature, and a safe one for `batch_size` rows at a time."""
         objective, n_rows = self.objective, len(self.objective.X)
         sample = spread_rows(n_rows)
-        rows = design(objective.X[sample], self.origin, objective.shares[sample] * n_rows)
+        X, weights = objective.X.take(sample, axis=0), objective.shares[sample] * n_rows
+        rows = design(X, self.origin, weights)
         rows *= self.gains
-        together = largest_eigenvalue(rows, intercept=False)
-        alone = np.einsum("ij,ij->i", rows, rows).max() * (1 / batch_size - 1 / n_rows)
-        steepest = (objective.steepest * together + self.decay.max()) or 1.0
-        return 1 / steepest, 1 / (steepest + objective.steepest * alone)
+        squares = np.einsum("ij,ij->i", rows, rows)
+        average = squares.sum() / len(rows) / min(rows.shape)
+        steepest = largest_eigenvalue(rows, intercept=False)
+        steepest += squares.max() * (1 / batch_size - 1 / n_rows)
+        usual, safe = (
+            1 / ((objective.steepest * each + self.decay.max()) or 1.0)
+            for each in (average, steepest)
+        )
+        return usual, safe
