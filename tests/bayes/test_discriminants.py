@@ -251,3 +251,24 @@ def test_bad_data_is_named():
         Fisher().fit(X * 1e200, y)
     with pytest.raises(InputError, match="new class 3"):
         Fisher().fit(X, y).partial_fit(X, y + 1)
+
+
+@pytest.mark.parametrize("dtype", [np.uint8, np.float32, np.longdouble])
+@pytest.mark.parametrize("model", [Fisher(), Quadratic(), NearestCentroid("manhattan")])
+def test_the_type_and_order_of_the_numbers_do_not_matter(model, dtype):
+    X, y = np.random.default_rng(0).integers(256, size=(60, 4)), np.arange(60) % 3
+    given = np.asfortranarray(X, dtype)
+    expected = clone(model).fit(X * 1.0, y).predict_proba(X * 1.0)
+    assert_allclose(clone(model).fit(given, y).predict_proba(given), expected)
+
+
+def test_each_class_covariance_is_the_shrunk_sample_covariance():
+    X, y = blobs(90, 5, 3)
+    samples = np.array([np.cov(X[y == code].T, bias=True) for code in range(3)])
+    assert_allclose(Quadratic().fit(X, y).covariance_, samples)
+    assert_allclose(Quadratic(reg_param=0.2).fit(X, y).covariance_, 0.8 * samples + 0.2 * np.eye(5))
+
+
+def test_a_vanishing_shrinkage_still_gives_probabilities():
+    X, y = np.repeat([[0.0, 1.0], [1.0, 1.0]], 3, axis=0), [0, 0, 0, 1, 1, 1]
+    assert_allclose(Quadratic(shrinkage=1e-300).fit(X, y).predict_proba(X), np.eye(2)[y], atol=1e-9)

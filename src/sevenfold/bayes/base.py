@@ -56,10 +56,13 @@ class BayesClassifier(ClassifierMixin, PathEstimator):
     def _check_parameters(self) -> None:
         raise NotImplementedError
 
-    def _training_rows(self, X: Any, y: Any) -> tuple[Array, Array]:
-        """Checked rows and their class codes; sets `classes_`."""
+    def _training_rows(self, X: Any, y: Any, as_given: bool = False) -> tuple[Array, Array]:
+        """The rows and their class codes; sets `classes_`.
+
+        `as_given` leaves it to `class_moments` to convert and check them, block by block.
+        """
         self._check_parameters()
-        X = fit_features(self, X)
+        X = fit_features(self, X, dtype=None if as_given else np.float64, check_finite=not as_given)
         classes, codes = class_codes(y, len(X))
         self._set_classes(classes)
         return X, codes
@@ -96,7 +99,7 @@ class MomentClassifier(BayesClassifier):
             self._set_classes(classes)
             self._adopt(moments)
         else:
-            self._learn(*self._training_rows(X, y))
+            self._learn(*self._training_rows(X, y, as_given=True))
         return self
 
     def partial_fit(self, X: Any, y: Any, classes: Any = None) -> Self:

@@ -95,7 +95,7 @@ class NearestCentroid(MomentClassifier):
         if self.metric == "manhattan":
             self.centroids_: Array = self.centroids_.copy()
             for code in np.unique(codes):
-                self.centroids_[code] = np.median(X[codes == code], axis=0)
+                self.centroids_[code] = np.median(X[codes == code].astype(np.float64), axis=0)
             deviation = float(np.abs(X - self.centroids_[codes]).mean())
             self.spread_: float = deviation or self.spread_**0.5
 

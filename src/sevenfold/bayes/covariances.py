@@ -1,6 +1,6 @@
 """The algebra that the discriminants share: shrinking, leaving a row out, the linear rule."""
 
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -19,13 +19,28 @@ def check_shrinkage(shrinkage: Any) -> None:
         check_number("shrinkage", shrinkage, at_least=0, at_most=1)
 
 
-def estimated_shrinkage(variances: Array, n_rows: Any, moments: ClassMoments) -> Array:
-    """The oracle-approximating shrinkage for covariances with eigenvalues on the last axis.
+class Spread(NamedTuple):
+    """The sum of a covariance's eigenvalues and of their squares; arrays for several."""
+
+    total: Array
+    squares: Array
+
+    @classmethod
+    def of_eigenvalues(cls, values: Array) -> "Spread":
+        return cls(values.sum(axis=-1), (values**2).sum(axis=-1))
+
+    @classmethod
+    def of_matrices(cls, matrices: Array) -> "Spread":
+        return cls(np.einsum("kii->k", matrices), np.einsum("kij,kij->k", matrices, matrices))
+
+
+def estimated_shrinkage(spread: Spread, n_rows: Any, moments: ClassMoments) -> Array:
+    """The oracle-approximating shrinkage.
 
     Unlike Ledoit and Wolf's it needs no fourth moments, so it can be learnt from chunks.
     """
     n_varying = max(np.count_nonzero(moments.squares), 1)
-    total, squares = variances.sum(axis=-1), (variances**2).sum(axis=-1)
+    total, squares = spread
     noise, unevenness = squares + total**2, (n_rows + 1) * (squares - total**2 / n_varying)
     return np.divide(noise, unevenness, out=np.ones_like(noise), where=unevenness > noise)
 

@@ -8,6 +8,7 @@ from sklearn.base import ClassNamePrefixFeaturesOutMixin, TransformerMixin
 
 from sevenfold.bayes.base import MomentClassifier, log_of
 from sevenfold.bayes.covariances import (
+    Spread,
     check_shrinkage,
     downdated_squares,
     estimated_shrinkage,
@@ -50,7 +51,8 @@ class _PooledCovariance:
     def amount(self, shrinkage: float | str | None) -> float:
         if isinstance(shrinkage, str):
             freedom = self.moments.n_rows - np.count_nonzero(self.moments.counts)
-            return float(estimated_shrinkage(self.variances, freedom, self.moments))
+            spread = Spread.of_eigenvalues(self.variances)
+            return float(estimated_shrinkage(spread, freedom, self.moments))
         return float(shrinkage or 0.0)
 
     def solve(self, shrinkage: float) -> Array:

@@ -5,14 +5,17 @@ from functools import cache, partial, reduce
 from typing import Any, NamedTuple
 
 import numpy as np
+from scipy.linalg.lapack import dtrtri
 
 from sevenfold.bayes.base import MomentClassifier, log_of
 from sevenfold.bayes.covariances import (
+    Spread,
     check_shrinkage,
     downdated_squares,
     estimated_shrinkage,
     growth,
     remaining_volume,
+    sphere_part,
 )
 from sevenfold.core.errors import InputError
 from sevenfold.core.gaussians import Gaussians, density_blocks
@@ -26,9 +29,9 @@ from sevenfold.core.moments import (
     rescaled,
     scatter_of,
 )
-from sevenfold.core.threads import map_threads
+from sevenfold.core.threads import map_threads, thread_budget
 from sevenfold.core.types import Array, Grid
-from sevenfold.core.validation import check_choice, check_number
+from sevenfold.core.validation import check_choice, check_number, predict_features
 from sevenfold.linear.products import cholesky
 
 
@@ -41,7 +44,8 @@ class TrainingSpan(NamedTuple):
 
     def coordinates(self, X: Array) -> tuple[Array, Array | None]:
         """The rows' coordinates, and their squared distances from the span."""
-        scaled = (X - self.centre) / self.scale
+        scaled = np.subtract(X, self.centre, dtype=np.float64, order="C")
+        scaled /= self.scale
         if self.basis is None:
             return scaled, None
         inside = scaled @ self.basis.T
@@ -67,24 +71,56 @@ class _ClassCovariances:
         centre = moments.centre(moments.counts / moments.n_rows)
         scale = moments.column_scales() if standardise else np.ones(n_features)
         self.means, basis = moments.means_about(centre) / scale, None
-        scatters = [rescaled(scatter, scale) for scatter in moments.scatters]
+        scatters = moments.scatters
+        if standardise:
+            scatters = [rescaled(scatter, scale) for scatter in scatters]
         if standardise or n_features > moments.n_rows:
             basis = _basis(add_scatters(reduce(add_scatters, scatters), scatter_of(self.means)))
         if basis is not None:
             self.means = self.means @ basis.T
             scatters = [projected(scatter, basis) for scatter in scatters]
         self.span = TrainingSpan(centre, scale, basis)
-        self.scatters = np.array([as_matrix(scatter) for scatter in scatters])
+        self.scatters = [as_matrix(scatter) for scatter in scatters]
         self.mean_variance = moments.mean_variance(scale)
+        self.least_variance = NEGLIGIBLE * self.mean_variance
 
-    def factorised(self, pooling: float, n_missing: int = 0, own: bool = False) -> Any:
-        """Each class's eigenvalues and eigenvectors (columns) at this pooling.
+    def pooled(self, pooling: float, n_missing: int = 0, own: bool = False) -> Array:
+        """Each class's covariance at this pooling.
 
         The divisors lack `n_missing` rows overall and, if `own`, in each class too.
         """
         sizes = np.maximum(self.moments.counts - own * n_missing, 1)
-        pooled = self.scatters.sum(axis=0) * (pooling / (self.moments.n_rows - n_missing))
-        return np.linalg.eigh(self.scatters * ((1 - pooling) / sizes)[:, None, None] + pooled)
+        covariances = np.array(self.scatters)
+        common = pooling and covariances.sum(axis=0) * (pooling / (self.moments.n_rows - n_missing))
+        covariances *= ((1 - pooling) / sizes)[:, None, None]
+        covariances += common
+        return covariances
+
+
+class _Shrinking(NamedTuple):
+    """For each class: the share of its covariance that stays, and the variance that is added."""
+
+    kept: Array
+    added: Array
+    outside: Array  # the variance outside the span
+    amounts: Array
+
+    def of_eigenvalues(self, values: Array) -> Array:
+        return self.kept[:, None] * values + self.added[:, None]
+
+
+def _decorrelate(covariance: Array, kept: float, added: float) -> Array:
+    """Overwrite a covariance by axes for its shrunk form, and return the variances along them."""
+    covariance *= kept
+    factor = cholesky(covariance, added, weakest_pivot=NEGLIGIBLE) if len(covariance) else None
+    if factor is None:
+        values, vectors = np.linalg.eigh(covariance)
+        covariance[:] = vectors.T
+        return values.clip(min=0) + added
+    # Each column less what the earlier ones explain of it: ten times quicker than eigenvectors.
+    deviations = factor.diagonal().copy()
+    np.multiply(dtrtri(factor, lower=1, overwrite_c=1)[0], deviations[:, None], out=covariance)
+    return deviations**2
 
 
 class QuadraticDiscriminantAnalysis(MomentClassifier):
@@ -121,8 +157,8 @@ class QuadraticDiscriminantAnalysis(MomentClassifier):
     shrinkage_ : ndarray of shape (n_classes,)
         The shrinkage used.
     span_, span_means_, axes_, variances_, outside_variances_
-        The factorised covariances: each class's axes within the span of the training rows,
-        its variances along them, and its variance in every other direction.
+        The factorised covariances: axes that decorrelate each class within the span of the
+        training rows, its variances along them, and its variance in all other directions.
     moments_ : ClassMoments
         What `partial_fit` adds to.
 
@@ -158,9 +194,9 @@ class QuadraticDiscriminantAnalysis(MomentClassifier):
     @property
     def covariance_(self) -> Array:
         _, scale, basis = self.span_
-        axes = self.axes_ if basis is None else self.axes_ @ basis
-        outside = self.outside_variances_[:, None, None]
-        scaled = axes.mT @ ((self.variances_[:, :, None] - outside) * axes)
+        outside, parts = self.outside_variances_[:, None, None], np.linalg.inv(self.axes_)
+        inside = (parts * self.variances_[:, None]) @ parts.mT - outside * np.eye(parts.shape[1])
+        scaled = inside if basis is None else basis.T @ inside @ basis
         return (scaled + outside * np.eye(len(scale))) * np.outer(scale, scale)
 
     def check_state(self) -> None:
@@ -178,43 +214,53 @@ class QuadraticDiscriminantAnalysis(MomentClassifier):
         """A sphere is defined in the user's units; without one, any units give the same rule."""
         return self.shrinkage == "auto" or not (self.shrinkage or self.reg_param)
 
-    def _shrunk(self, values: Array, classes: _ClassCovariances) -> tuple[Array, Array, Array]:
-        """Each class's variances along its axes and outside the span, and its shrinkage."""
-        moments, values = classes.moments, values.clip(min=0)
-        least = NEGLIGIBLE * classes.mean_variance
+    def _shrinking(
+        self, classes: _ClassCovariances, spread: Spread, is_singular: bool
+    ) -> _Shrinking:
+        ones = np.ones_like(spread.total)
         if classes.standardised:
-            amounts = np.zeros(len(values))
-            if self.shrinkage == "auto" or (values <= least).any():
-                amounts = self._automatic_shrinkage(values, moments)
+            amounts = 0 * ones
+            if self.shrinkage == "auto" or is_singular:
+                amounts = self._automatic_shrinkage(spread, classes.moments)
             # Constant and redundant columns must not favour a class, so the outside is common.
-            outside = np.full(len(values), amounts.max())
-            return values + amounts[:, None] * (1 - values), outside, amounts
-        spheres = values.sum(axis=1) / len(moments.squares)
-        kept, added = self._blend(np.where(spheres > least, spheres, classes.mean_variance))
-        return kept * values + added[:, None], added, np.full(len(values), self.shrinkage or 0.0)
+            return _Shrinking(1 - amounts, amounts, amounts.max() * ones, amounts)
+        spheres = spread.total / len(classes.moments.squares)
+        spheres[spheres <= classes.least_variance] = classes.mean_variance
+        kept, added = self._blend(spheres)
+        return _Shrinking(kept * ones, added, added, float(self.shrinkage or 0.0) * ones)
 
-    def _automatic_shrinkage(self, values: Array, moments: ClassMoments) -> Array:
+    def _automatic_shrinkage(self, spread: Spread, moments: ClassMoments) -> Array:
         own = (1 - self.pooling) ** 2
         rows = 1 / (own / np.maximum(moments.counts, 1) + (1 - own) / moments.n_rows)
         # The estimate minds the large variances, but the small ones decide a quadratic rule.
         # So the target always weighs at least as much as one row for each column.
         n_varying = np.count_nonzero(moments.squares)
         return np.maximum(
-            estimated_shrinkage(values, rows, moments), n_varying / (n_varying + rows)
+            estimated_shrinkage(spread, rows, moments), n_varying / (n_varying + rows)
         )
 
     def _blend(self, spheres: Array) -> tuple[float, Array]:
         """The share of the covariance that stays, and the variance added in every direction."""
         shrinkage, rest = float(self.shrinkage or 0.0), 1 - self.reg_param
-        return rest * (1 - shrinkage), rest * shrinkage * spheres + self.reg_param
+        sphere = sphere_part(shrinkage, spheres) if shrinkage else 0 * spheres
+        return rest * (1 - shrinkage), rest * sphere + self.reg_param
 
     def _solve(self, moments: ClassMoments) -> None:
         self.priors_ = self._shares(moments.counts)
-        classes = _ClassCovariances(moments, self._standardises())
-        values, vectors = classes.factorised(self.pooling)
-        self.variances_, self.outside_variances_, self.shrinkage_ = self._shrunk(values, classes)
-        self.means_, self.span_ = moments.means, classes.span
-        self.axes_, self.span_means_ = np.ascontiguousarray(vectors.mT), classes.means
+        with thread_budget(self.n_jobs):
+            classes = _ClassCovariances(moments, self._standardises())
+            covariances = classes.pooled(self.pooling)
+            is_singular = classes.standardised and any(
+                cholesky(each, -classes.least_variance, 0.0) is None for each in covariances
+            )
+            shrinking = self._shrinking(classes, Spread.of_matrices(covariances), is_singular)
+            variances = list(map(_decorrelate, covariances, shrinking.kept, shrinking.added))
+        self.axes_, self.variances_ = covariances, np.array(variances)
+        self.outside_variances_, self.shrinkage_ = shrinking.outside, shrinking.amounts
+        self.means_, self.span_, self.span_means_ = moments.means, classes.span, classes.means
+
+    def _checked_scores(self, X: Any) -> Array:
+        return self._scores(predict_features(self, X, dtype=None))
 
     def _scores(self, X: Array) -> Array:
         return self._log_joint(X, self.span_, self._gaussians(), self.outside_variances_[None])[0]
@@ -251,10 +297,13 @@ class QuadraticDiscriminantAnalysis(MomentClassifier):
         scores: dict[int, Array] = {}
         for (standardise, pooling), members in sharing.items():
             classes = covariances(standardise)
-            values, vectors = classes.factorised(pooling)
-            shrunk = [models[index]._shrunk(values, classes) for index in members]
-            inside, outside, _ = map(np.array, zip(*shrunk, strict=True))
-            gaussians = Gaussians(classes.means, vectors.mT, inside.swapaxes(0, 1), log_priors)
+            values, vectors = np.linalg.eigh(classes.pooled(pooling))
+            values = values.clip(min=0)
+            facts = Spread.of_eigenvalues(values), bool((values <= classes.least_variance).any())
+            variants = [models[index]._shrinking(classes, *facts) for index in members]
+            inside = np.stack([each.of_eigenvalues(values) for each in variants], axis=1)
+            outside = np.array([each.outside for each in variants])
+            gaussians = Gaussians(classes.means, vectors.mT, inside, log_priors)
             joint = self._log_joint(X_test, classes.span, gaussians, outside)
             scores.update(zip(members, joint, strict=True))
         return [scores[index] for index in range(len(models))]
@@ -267,9 +316,9 @@ class QuadraticDiscriminantAnalysis(MomentClassifier):
         classes = _ClassCovariances(moments, self._standardises())
         places, grown = classes.span.coordinates(X)[0], growth(counts)[codes]
         n_outside = 0 if classes.standardised else n_features - places.shape[1]
-        nearly_singular = 100 * NEGLIGIBLE * classes.mean_variance
+        nearly_singular = 100 * classes.least_variance
         for own in (True, False):
-            all_values, all_vectors = classes.factorised(self.pooling, 1, own)
+            all_values, all_vectors = np.linalg.eigh(classes.pooled(self.pooling, 1, own))
             for code, (values, vectors) in enumerate(zip(all_values, all_vectors, strict=True)):
                 rows = np.flatnonzero((codes == code) == own)
                 residuals = (places[rows] - classes.means[codes[rows]]) @ vectors

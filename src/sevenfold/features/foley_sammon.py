@@ -5,7 +5,7 @@ from typing import Any, Self
 import numpy as np
 from sklearn.utils import Tags
 
-from sevenfold.bayes.covariances import check_shrinkage, estimated_shrinkage, sphere_part
+from sevenfold.bayes.covariances import Spread, check_shrinkage, estimated_shrinkage, sphere_part
 from sevenfold.core.errors import InputError
 from sevenfold.core.moments import (
     NEGLIGIBLE,
@@ -74,7 +74,7 @@ class FoleySammon(LinearProjection):
         """Find the directions that separate the classes `y` of the rows `X`."""
         check_shrinkage(self.shrinkage)
         with thread_budget(self.n_jobs):
-            X = fit_features(self, X)
+            X = fit_features(self, X, dtype=None, check_finite=False)  # left to the moments
             count = min(2, X.shape[1]) if self.n_components is None else self.n_components
             check_number("n_components", count, at_least=1, at_most=X.shape[1], whole=True)
             self.classes_, codes = class_codes(y, len(X))
@@ -120,7 +120,8 @@ class FoleySammon(LinearProjection):
         variances, sphere = variances.clip(min=0), moments.mean_variance(scale)
         is_singular = bool((variances <= NEGLIGIBLE * sphere).any())
         if self.shrinkage == "auto" or (self.shrinkage is None and is_singular):
-            amount = float(estimated_shrinkage(variances, n_rows - len(gaps), moments))
+            spread = Spread.of_eigenvalues(variances)
+            amount = float(estimated_shrinkage(spread, n_rows - len(gaps), moments))
         else:
             amount = float(self.shrinkage or 0.0)
         self.shrinkage_ = amount

@@ -126,11 +126,11 @@ class PCA(LinearProjection):
                 self._solve(moments, self._count(min(moments.n_rows, self.n_features_in_)))
             return self._keep(moments)
         with thread_budget(self.n_jobs):
-            X = fit_features(self, X)
+            X = fit_features(self, X, dtype=None, check_finite=False)  # left to the moments
             count = self._count(min(X.shape))
             if self.svd_solver == "full" or self._randomises(count, min(X.shape)):
                 moments = _moments(X, "diagonal")
-                rows = X - moments.means[0]
+                rows = np.subtract(X, moments.means[0], dtype=np.float64, order="C")
                 if self.scale:
                     rows /= self._scales(moments)
                 self._adopt(moments, *self._axes_of_rows(rows, count))

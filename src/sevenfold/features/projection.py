@@ -25,13 +25,15 @@ class LinearProjection(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEs
     def transform(self, X: Any) -> Array:
         """Each row's coordinates."""
         # A gap or an infinity shows in the coordinates, which are fewer to look through than X.
-        rows = predict_features(self, X, check_finite=False)
+        rows = predict_features(self, X, dtype=None, check_finite=False)
         weights = self._weights()
+        if len(rows) > len(weights):
+            weights = np.ascontiguousarray(weights)  # with few columns, twice as quick in BLAS
         origin, coordinates = self.mean_ @ weights, np.empty((len(rows), weights.shape[1]))
 
         def fill(block: slice) -> bool:
             with np.errstate(invalid="ignore"):
-                part = np.dot(rows[block], weights, out=coordinates[block])
+                part = np.matmul(rows[block], weights, out=coordinates[block], dtype=np.float64)
             part -= origin
             return math.isfinite(np.vdot(part, part))
 

@@ -8,10 +8,9 @@ import numpy as np
 from sklearn.base import BaseEstimator, MetaEstimatorMixin, clone
 from sklearn.feature_selection import SelectorMixin
 from sklearn.metrics import check_scoring
-from sklearn.model_selection import check_cv
 from sklearn.utils import Tags, get_tags
 
-from sevenfold.assess.resampling import Sample
+from sevenfold.assess.resampling import Sample, splits_for
 from sevenfold.core.errors import InputError
 from sevenfold.core.folds import Split
 from sevenfold.core.state import require_array
@@ -254,13 +253,5 @@ class FeatureSelector(SelectorMixin, MetaEstimatorMixin, BaseEstimator):
 
 def _splits(cv: Any, sample: Sample, rows: Array, rng: np.random.Generator) -> list[Split]:
     """Splits of some of the sample's rows, as positions in the whole sample."""
-    plan = sample.plan.subset(rows)
-    if isinstance(cv, Integral):
-        check_number("the number of folds", cv, at_least=2)
-        if plan.n_units < 2:
-            raise InputError("There are too few groups to validate the search")
-        pairs = plan.splits(int(cv), rng)
-    else:
-        groups = plan.units if plan.scheme == "groups" else None
-        pairs = check_cv(cv).split(rows[:, None], sample.y[rows], groups)
+    pairs = splits_for(cv, sample.plan.subset(rows), rows[:, None], sample.y[rows], rng)
     return [Split(rows[train], rows[test]) for train, test in pairs]

@@ -7,16 +7,17 @@ from sklearn.base import clone, is_classifier
 from sklearn.utils import Bunch, Tags, get_tags, indexable
 from sklearn.utils.validation import check_is_fitted, validate_data
 
+from sevenfold.assess.resampling import plan_for, splits_for
 from sevenfold.core.errors import InputError
 from sevenfold.core.paths import PathEstimator
 from sevenfold.core.rows import take_rows
 from sevenfold.core.state import require, require_array
 from sevenfold.core.threads import map_threads
 from sevenfold.core.types import Array, Grid, Seed
-from sevenfold.core.validation import check_choice, check_number, row_weights
+from sevenfold.core.validation import check_choice, check_number, generator, row_weights
 from sevenfold.fusion.combiners import KnowledgeSpace, learn_weights, median, weighted_mean
 from sevenfold.fusion.gating import Gate
-from sevenfold.fusion.members import NamedMembers, fit_member, make_splits
+from sevenfold.fusion.members import NamedMembers, fit_member
 
 _FIXED_RULES = ("mean", "vote", "median", "product")
 _WEIGHTED_RULES = ("weighted_mean", "weighted_vote")
@@ -113,7 +114,10 @@ class Fusion(NamedMembers, PathEstimator):
         weights = row_weights(params.get("sample_weight"), len(y))
         kinds = {rule in _VOTING_RULES for rule in rules if self._is_trained(rule)}
         strata = truth.argmax(axis=1) if is_classifier(self) else None
-        splits = make_splits(self.cv, X, y, strata, groups, self.random_state) if kinds else []
+        splits = []
+        if kinds:
+            plan = plan_for(len(y), strata, groups)
+            splits = splits_for(self.cv, plan, X, y, generator(self.random_state))
 
         def train(job: tuple[Any, Any]) -> Any:
             member, split = job
@@ -173,10 +177,13 @@ class Fusion(NamedMembers, PathEstimator):
     def _final_estimator(self, default: Any) -> Any:
         return default if self.final_estimator is None else clone(self.final_estimator)
 
-    def _combined(self, X: Any) -> Array:
+    def _answers(self, X: Any) -> Array:
         check_is_fitted(self)
         vote = self.rule_ in _VOTING_RULES
-        return self._combine(np.array([self._answer(m, X, vote) for m in self.estimators_]), X)
+        return np.array([self._answer(member, X, vote) for member in self.estimators_])
+
+    def _combined(self, X: Any) -> Array:
+        return self._combine(self._answers(X), X)
 
     def _combine(self, answers: Array, X: Any) -> Array:
         if self.rule_ == "median":

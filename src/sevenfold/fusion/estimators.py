@@ -92,7 +92,9 @@ class FusionClassifier(ClassifierMixin, Fusion):
         return self._scores(X)
 
     def predict(self, X: Any) -> Array:
-        """The likeliest class; the first of them in a tie."""
+        """The likeliest class, the first of them in a tie; under "stacking", the combiner's."""
+        if getattr(self, "rule_", None) == "stacking":
+            return self.combiner_.predict(side_by_side(self._answers(X)))
         winner = self._combined(X).argmax(axis=1)
         return self.classes_[winner]
 

@@ -1,19 +1,14 @@
 """Named members as nested parameters, and their fits on all rows and on the folds."""
 
 from collections.abc import Mapping
-from numbers import Integral
 from typing import Any, Self
 
-import numpy as np
 from sklearn.base import BaseEstimator, clone, is_classifier
 from sklearn.dummy import DummyClassifier
-from sklearn.model_selection import check_cv
 
 from sevenfold.core.errors import InputError
-from sevenfold.core.folds import Plan, Split
 from sevenfold.core.rows import take_rows
-from sevenfold.core.types import Array, Seed
-from sevenfold.core.validation import check_number, generator
+from sevenfold.core.types import Array
 
 
 class NamedMembers(BaseEstimator):
@@ -57,23 +52,6 @@ class NamedMembers(BaseEstimator):
 
 def _is_pair(entry: Any) -> bool:
     return isinstance(entry, list | tuple) and len(entry) == 2 and isinstance(entry[0], str)
-
-
-def make_splits(
-    cv: Any, X: Any, y: Array, strata: Array | None, groups: Any, random_state: Seed
-) -> list[Split]:
-    """Shuffled folds that keep classes even and groups whole, or the splits that `cv` gives."""
-    if not isinstance(cv, Integral):
-        splitter = check_cv(cv, y, classifier=strata is not None)
-        return [Split(*map(np.asarray, split)) for split in splitter.split(X, y, groups)]
-    check_number("cv", cv, at_least=2, whole=True)
-    units = np.arange(len(y)) if groups is None else np.unique(groups, return_inverse=True)[1]
-    if len(units) != len(y):
-        raise InputError(f"groups has {len(units)} entries for {len(y)} rows")
-    if units.max() == 0:
-        raise InputError("out-of-fold answers need two rows or groups, but there is 1 sample")
-    plan = Plan("folds" if groups is None else "groups", units, strata)
-    return plan.splits(int(cv), generator(random_state))
 
 
 def fit_member(
