@@ -3,6 +3,7 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy.special import expit
 from sklearn import linear_model as peer
+from sklearn.model_selection import KFold
 
 from sevenfold import Perceptron, SingleLayerPerceptron
 from sevenfold.core.errors import InputError
@@ -160,3 +161,12 @@ def test_threads_do_not_change_the_result(kind):
 def test_bad_settings_are_named(settings, message):
     with pytest.raises(InputError, match=message):
         SingleLayerPerceptron(max_iter=10, **settings).fit(*blobs())
+
+
+def test_a_splitter_judges_like_the_list_of_its_splits():
+    X, y = blobs(60, 3, 2)
+    by_splitter, by_list = (
+        SingleLayerPerceptron(cv=cv, max_iter=30).fit(X, y).trajectory_.validation_errors
+        for cv in (KFold(3), list(KFold(3).split(X)))
+    )
+    assert by_splitter.tolist() == by_list.tolist()

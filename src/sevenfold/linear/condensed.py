@@ -7,8 +7,8 @@ import numpy as np
 
 from sevenfold.core.moments import principal_axes, rescaled
 from sevenfold.core.types import Array
+from sevenfold.linear.columns import check_squarable, column_sizes
 from sevenfold.linear.least_squares import LeastSquares
-from sevenfold.linear.products import check_squarable, column_sizes
 
 
 @dataclass(frozen=True)

@@ -9,15 +9,12 @@ from scipy.linalg import solve_triangular
 from sevenfold.core.moments import rescaled
 from sevenfold.core.types import Array
 from sevenfold.core.validation import kernel_ready
+from sevenfold.linear.columns import check_squarable, column_moments, column_sizes, lies_far
 from sevenfold.linear.products import (
     BLOCK_ENTRIES,
-    check_squarable,
     cholesky,
-    column_moments,
-    column_sizes,
     cross_products,
     design,
-    lies_far,
     row_products,
     solve_factored,
     sum_over_blocks,

@@ -9,18 +9,10 @@ from sevenfold.core.jit import borrowing_reduction
 from sevenfold.core.threads import row_blocks
 from sevenfold.core.types import Array
 from sevenfold.core.validation import kernel_ready
+from sevenfold.linear.columns import check_squarable, column_moments, column_sizes, lies_far
 from sevenfold.linear.objectives import Objective, shares_of, spread_rows
 from sevenfold.linear.prediction import softmax_in_place
-from sevenfold.linear.products import (
-    BLOCK_ENTRIES,
-    check_squarable,
-    column_moments,
-    column_sizes,
-    cross_products,
-    design,
-    lies_far,
-    sum_over_blocks,
-)
+from sevenfold.linear.products import BLOCK_ENTRIES, cross_products, design, sum_over_blocks
 
 _TILE_ENTRIES = 2**12
 _SMALL_PRODUCT = 10**6  # up to this many multiplications, OpenBLAS copies neither matrix

@@ -5,8 +5,8 @@ import math
 import numpy as np
 
 from sevenfold.core.types import Array
+from sevenfold.linear.columns import column_sizes
 from sevenfold.linear.least_squares import LeastSquares
-from sevenfold.linear.products import column_sizes
 
 _SAMPLED_ROWS = 2048
 _COLUMNS_PER_PICK = 16

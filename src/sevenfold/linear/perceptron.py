@@ -20,7 +20,8 @@ from sevenfold.core.validation import (
     predict_features,
 )
 from sevenfold.linear.base import LinearClassifier, output_classes
-from sevenfold.linear.products import BLOCK_ENTRIES, ROWS_AHEAD, check_squarable
+from sevenfold.linear.columns import check_squarable
+from sevenfold.linear.products import BLOCK_ENTRIES, ROWS_AHEAD
 
 # Nearly separable classes need many passes, each with few corrections, so patience counts both.
 _PATIENT_CORRECTIONS = 1000

@@ -6,9 +6,7 @@ from collections.abc import Callable
 
 import numpy as np
 from scipy.linalg.lapack import dpotrf, dpotrs
-from sklearn.utils import assert_all_finite
 
-from sevenfold.core.errors import InputError
 from sevenfold.core.jit import borrowing_kernel, borrowing_reduction
 from sevenfold.core.moments import merge_blocks
 from sevenfold.core.threads import row_blocks
@@ -20,7 +18,6 @@ ROWS_AHEAD = 16  # a shuffled pass asks memory for this many rows while it works
 
 # A Cholesky pivot that keeps less than this share of its diagonal has lost half of its digits.
 _WEAKEST_PIVOT = 1e-7
-_FAR = 30  # in deviations: a column whose mean lies farther from zero loses digits in a product
 _NARROW = 24  # with no more columns, BLAS spends longer on arranging a product than on making it
 _TILE_ROWS = 96
 
@@ -110,41 +107,6 @@ def cross_products(
     return sum_over_blocks(of_block, len(X), max(2 * BLOCK_ENTRIES // width, 2 * width), n_jobs)
 
 
-@borrowing_reduction
-def _add_moments(
-    X: Array, rows: Array, shares: Array, origin: Array, sums: Array, squares: Array
-) -> None:
-    for i in range(len(rows)):
-        row, share = np.uintp(rows[i]), shares[i]
-        for j in range(len(origin)):
-            gap = X[row, j] - origin[j]
-            sums[j] += share * gap
-            squares[j] += share * gap * gap
-
-
-def column_moments(X: Array, rows: Array, shares: Array, anchor: int | None) -> tuple[Array, Array]:
-    """The columns' means over some rows, and their mean squares about these.
-
-    Measuring from the row `anchor` keeps huge offsets out of the sums, and constant columns
-    exact. Without one the means are taken to be zero.
-    """
-    origin = np.zeros(X.shape[1]) if anchor is None else X[anchor]
-    shift, squares = np.zeros((2, X.shape[1]))
-    _add_moments(X, rows, shares, origin, shift, squares)
-    check_squarable(squares, X)
-    return (origin, squares) if anchor is None else (origin + shift, squares - shift**2)
-
-
-def column_sizes(mean_squares: Array) -> Array:
-    """The roots, with 1 for a constant column."""
-    return np.sqrt(np.where(mean_squares > 0, mean_squares, 1.0))
-
-
-def lies_far(means: Array, mean_squares: Array) -> bool:
-    """Whether the columns must be centred before a product, rather than the result after it."""
-    return bool((np.abs(means) > _FAR * np.sqrt(np.abs(mean_squares))).any())
-
-
 def row_products(X: Array, n_jobs: int | None) -> Array:
     """`X @ X.T`. Threads share the columns; overflow is left in."""
 
@@ -155,14 +117,6 @@ def row_products(X: Array, n_jobs: int | None) -> Array:
     n_rows, n_features = X.shape
     most = max(min(12 * n_rows, n_features - 1), 2 * BLOCK_ENTRIES // n_rows)
     return sum_over_blocks(of_block, n_features, most, n_jobs)
-
-
-def check_squarable(squares: Array, X: Array | None = None) -> None:
-    """Refuse data whose sums of squares are not finite. An unchecked `X` may be the cause."""
-    if not math.isfinite(squares.sum()):
-        if X is not None:
-            assert_all_finite(X, input_name="X")
-        raise InputError("The data holds values too large to square; rescale it")
 
 
 def cholesky(
