@@ -357,6 +357,11 @@ def test_a_lone_code_is_found_anywhere_in_a_large_file(separator, end, row):
     assert list(map(str, table.iloc[10_000, :2])) == row.split(",")
 
 
+def test_a_long_run_of_codes_below_words_keeps_its_zeros():
+    rows = "A,1\nB,2\n" * 150_000 + "007,3\n" * 300_000
+    assert set(read(f"code,n\n{rows}").code) == {"A", "B", "007"}
+
+
 def test_numbers_among_lettered_codes_are_codes():
     cells = [*map(str, range(100, 300)), "207a", "207b"] * 3
     assert column_types(read("subject\n" + "\n".join(cells))) == ["category"]
@@ -372,6 +377,11 @@ def test_chunks_lack_a_row_of_sums_as_the_table_does(off_by, n_rows):
     chunks = list(read_chunks(io.StringIO(text), rows=90))
     assert sum(map(len, chunks)) == len(read(text)) == n_rows
     assert any("row 502" in note for note in chunks[-1].attrs["notes"]) == (n_rows == 500)
+
+
+def test_a_row_that_equals_the_sums_by_chance_stays():
+    assert len(read("x,y\n1,-1\n-1,1\n1,1\n-1,-1\n1,1\n1,1\n")) == 6
+    assert len(read("n,a,b,c,d\n" + "2,u,v,w,x\n" * 4 + "8,u,v,w,\n")) == 5
 
 
 def test_an_empty_column_does_not_make_a_row_one_of_sums():

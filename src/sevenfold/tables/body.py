@@ -14,6 +14,7 @@ from sevenfold.tables.names import note_row_numbers, unique_names
 
 _LONGEST_FOOTER = 20
 _ROWS_COMPARED = 30
+_FEW_ROWS = 500
 
 
 def _blank_cells(column: pd.Series) -> Array:
@@ -28,7 +29,7 @@ def _blank_rows(piece: pd.DataFrame, numeric: Array) -> Array:
     first, *others = np.argsort(~numeric, kind="stable")
     rows = np.flatnonzero(_blank_cells(piece.iloc[:, first]))
     for at in others:
-        if len(rows) * piece.shape[1] < 10_000:
+        if len(rows) < _FEW_ROWS:
             break
         rows = rows[_blank_cells(piece.iloc[:, at].take(rows))]
     if not len(rows):

@@ -7,7 +7,7 @@ import re
 import warnings
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from functools import cached_property
+from functools import cached_property, partial
 from itertools import chain, islice, zip_longest
 from typing import IO, Any
 
@@ -210,7 +210,12 @@ class DelimitedFile:
             # A late word in a column of numbers gives a mixed column, which is read like any other.
             warnings.simplefilter("ignore", pd.errors.DtypeWarning)
             na_values = PLAIN_GAPS if len(gaps) == self.width else gaps
-            frame = self._read(dtype=dtypes or None, na_values=na_values, decimal=mark or ".")
+            read = partial(self._read, na_values=na_values, decimal=mark or ".")
+            frame = read(dtype=dtypes or None)
+            # Among words, pandas takes a long run of codes such as 007 for numbers.
+            worded = frame.dtypes.drop([*gaps, *dtypes])
+            if mixed := [at for at, dtype in worded.items() if dtype not in ("str", "bool")]:
+                frame = read(dtype=dtypes | dict.fromkeys(mixed, object))
         if self.width > 100 and frame.size < 2_000_000:
             frame = frame.copy()  # joins the columns in blocks, which speeds up all later steps
         return frame.set_axis(frame.index + first)

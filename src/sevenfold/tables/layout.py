@@ -7,6 +7,8 @@ from functools import lru_cache
 from itertools import islice, pairwise
 from typing import Any
 
+import pandas as pd
+
 from sevenfold.core.errors import InputError
 from sevenfold.tables import limits
 from sevenfold.tables.cells import GAPS_AMONG_NUMBERS, as_text, keys, quoted, shape_of, tidy
@@ -48,7 +50,7 @@ def kind_of(cell: Any) -> str:
 
 def is_blank(cell: Any) -> bool:
     """Whether a cell shows nothing."""
-    return not cell.strip() if isinstance(cell, str) else cell is None or cell != cell
+    return not cell.strip() if isinstance(cell, str) else pd.isna(cell) is True
 
 
 def _texts(row: Row) -> list[str]:

@@ -1,8 +1,9 @@
 """Tables from files: typed as a whole for fitting, or untyped in pieces for predicting."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import ExitStack
-from typing import IO, Any
+from functools import partial
+from typing import Any
 
 import pandas as pd
 
@@ -13,6 +14,7 @@ from sevenfold.tables.cells import quoted
 from sevenfold.tables.delimited import DelimitedFile
 from sevenfold.tables.inference import infer_types
 from sevenfold.tables.parquet import parquet_frames
+from sevenfold.tables.parts import parquet_parts, part_frames
 from sevenfold.tables.plain import refine_numbers
 from sevenfold.tables.readings import agreed
 from sevenfold.tables.sources import as_utf8, file_format, open_source, unpack
@@ -35,14 +37,16 @@ def _open(
     sheet: str | int | None,
     encoding: str | None,
     separator: str | None,
-) -> DelimitedFile | Workbook | IO[bytes]:
-    """The reader for a file's format; a Parquet file, which needs none, as it is."""
+) -> DelimitedFile | Workbook | Callable[[int | None], Iterator[pd.DataFrame]]:
+    """The reader for a file's format; for Parquet, a function from a size to its pieces."""
     if separator is not None:
         separator = _SEPARATOR_NAMES.get(separator, separator)
         if len(separator) != 1 or not separator.isascii() or separator in '"\r\n\0':
             raise InputError(
                 f"separator must be one character, tab or space, not {quoted(separator)}"
             )
+    if parquet_parts(source):
+        return partial(part_frames, source)
     file, known_encoding = open_source(source, stack)
     file = unpack(file, stack)
     format_ = file_format(file)
@@ -51,7 +55,7 @@ def _open(
     if sheet is not None:
         raise InputError(f"The file is not a workbook, so it has no sheet {quoted(sheet)}")
     if format_ == "parquet":
-        return file
+        return partial(parquet_frames, file)
     file, encoding = as_utf8(file, known_encoding or encoding, stack)
     reader = DelimitedFile(file, separator)
     if not encoding.startswith("utf"):
@@ -73,8 +77,8 @@ def read_table(
     Parameters
     ----------
     source : path, "-" or open file
-        Separated text (also packed with gzip, bzip2, xz or zip), a workbook or Parquet. The
-        content decides, not the name. "-" is standard input.
+        Separated text (also packed with gzip, bzip2, xz or zip), a workbook, Parquet or a
+        folder of Parquet parts. The content decides, not the name. "-" is standard input.
     sheet : str or int, optional
         A workbook's sheet by name, or by number from 1. By default the first that holds a table.
     encoding : str, optional
@@ -116,7 +120,7 @@ def read_table(
         elif isinstance(reader, Workbook):
             (cells,) = Body(reader.layout).frames(reader.as_typed(len(reader.rows)))
         else:
-            (cells,) = parquet_frames(reader, None)
+            (cells,) = reader(None)
     cells.attrs |= chosen
     # Semicolons come from countries with a decimal comma, where 1.234 is a thousand and more.
     doubt_points = isinstance(reader, DelimitedFile) and reader.separator == ";"
@@ -163,4 +167,4 @@ def read_chunks(
                 lambda: map(with_conventions, Body(reader.layout).frames(reader.as_typed(rows)))
             )
         else:
-            yield from map(with_conventions, parquet_frames(reader, rows))
+            yield from map(with_conventions, reader(rows))

@@ -32,7 +32,9 @@ def ends_in_sums(last: pd.DataFrame, earlier: Callable[[], Iterable[pd.DataFrame
         return False
     numbers = partial(_numbers, places=places, decimal=last.attrs.get("decimal"))
     *recent, totals = np.nan_to_num(numbers(tail))
-    if len(recent) == _ROWS_COMPARED and not (abs(totals) > 2 * np.abs(recent).max(axis=0)).any():
+    # Among mixed signs, an ordinary value can equal the sum by chance.
+    usual = np.abs(recent).max(axis=0) * (2 if len(recent) == _ROWS_COMPARED else 1)
+    if not (abs(totals) > usual).any():
         return False
     sums, terms = np.zeros((2, len(places)))
     for pieces in (earlier(), [last.iloc[:-1]]):
@@ -43,7 +45,9 @@ def ends_in_sums(last: pd.DataFrame, earlier: Callable[[], Iterable[pd.DataFrame
     if not np.isclose(sums, totals, rtol=1e-4, atol=0)[stated].all():
         return False
     telling = np.count_nonzero((totals != 0) & (terms >= _FEWEST_TERMS))
-    return bool(telling > 1 or (telling == 1 and any(map(_ends_in_lone_gap, columns))))
+    if telling == 1:
+        return sum(map(_ends_in_lone_gap, columns)) >= max(1, (len(columns) - 1) // 2)
+    return bool(telling)
 
 
 def sums_note(rows: pd.DataFrame) -> str:
