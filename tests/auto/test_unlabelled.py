@@ -1,3 +1,5 @@
+import re
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -8,6 +10,7 @@ from sklearn.metrics import adjusted_rand_score
 from sevenfold.auto.structure.anomalies import find_anomalies
 from sevenfold.auto.structure.clustering import find_clusters
 from sevenfold.auto.structure.unlabelled import TableFeatures, screen
+from sevenfold.cluster.contrast import contrast
 from sevenfold.tables import as_frame
 
 
@@ -97,3 +100,31 @@ def test_rings_are_real_but_need_the_spectral_method(n_rows):
     found = find_clusters(X, method="spectral")
     assert found.follows_groups
     assert adjusted_rand_score(y, found.answers["prediction"]) == 1
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_a_narrow_gap_between_long_clusters_is_seen_in_few_rows(seed):
+    rng, side = np.random.default_rng(seed), np.arange(100) % 2
+    X = rng.normal(size=(100, 2)) * [1, 2] + np.outer(side, [6, 0])
+    found = find_clusters(X @ [[1, 1], [-1, 1]])
+    assert found.elbow.suggested == 2
+    assert adjusted_rand_score(side, found.separation.groups) > 0.9
+
+
+def test_the_contrast_of_even_rows_is_a_standard_normal_value():
+    samples = np.random.default_rng(0).random((400, 200, 1))
+    found = [contrast(X, (X[:, 0] > 0.3).astype(int)) for X in samples]
+    assert (np.mean(found), np.std(found)) == pytest.approx((0, 1), abs=0.2)
+
+
+def test_a_far_group_does_not_make_its_own_values_usual():
+    X = np.random.default_rng(0).normal(size=(200, 3))
+    X[:20, 1] += 30
+    reasons = find_anomalies(as_frame(X)).answers["reason"][:20]
+    assert all(re.match(r"x1 is [\d.]+, usually -[12]\.\d+ to [12]\.", each) for each in reasons)
+
+
+def test_words_name_the_rows_better_than_their_numbers():
+    dishes = [f"dish {min(row, 80)} of the day" for row in range(100)]
+    table = {"no": range(1, 101), "dish": dishes, "x": np.random.default_rng(0).random(100)}
+    assert screen(table).label == "dish"

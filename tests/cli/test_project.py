@@ -93,3 +93,12 @@ def test_a_target_only_colours_principal_components(command, patients):
 def test_bad_requests_are_refused(project, patients):
     assert "needs a --target" in project(patients(), "--method", "foley-sammon").refusal()
     assert "2 components need" in project(patients()[["fever"]]).refusal()
+
+
+def test_a_column_that_collapses_the_classes_is_named(project):
+    X, y = blobs(90, 3, n_classes=3)
+    table = pd.DataFrame(X, columns=list("abc")).assign(y=y)
+    assert not project(table, "--target", "y").json()["warnings"]
+    table["region"] = np.where(y == 0, "north", "south")
+    (warning,) = project(table, "--target", "y", "--force").json()["warnings"]
+    assert "never differ in 'region'" in warning

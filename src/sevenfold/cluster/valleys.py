@@ -6,9 +6,10 @@ apart only if the middle of that line is emptier than both ends, and by more tha
 reference tables of evenly spread rows. Slices that are not apart join into one group.
 
 A few rows cannot show a deep valley. A visible one between all slices is enough if the slices are
-also tighter than those of the references (the gap statistic).
+also tighter than those of the references (the gap statistic), or have a strong `contrast`.
 """
 
+from collections.abc import Iterator
 from typing import NamedTuple
 
 import numpy as np
@@ -18,6 +19,7 @@ from scipy.spatial.distance import squareform
 from scipy.special import xlogy
 from sklearn.metrics.cluster import contingency_matrix
 
+from sevenfold.cluster.contrast import FEWEST_ROWS, contrast, group_means, sharpened
 from sevenfold.cluster.graphs import neighbour_graph
 from sevenfold.cluster.lloyd import WeightedRows, lloyd
 from sevenfold.cluster.seeding import spread_rows
@@ -28,7 +30,7 @@ from sevenfold.core.types import Array
 from sevenfold.core.validation import kernel_ready
 
 _SLICE_COUNTS = (2, 3, 4, 5, 6, 7, 8, 9, 10, 13, 17, 24)
-_FEWEST_ROWS = 4
+_MOST_CONTRASTED = 10
 _REFERENCES = 10
 _REFERENCE_ROWS = 1_000
 _STARTS = 3
@@ -94,11 +96,9 @@ def find_separation(X: Array, rng: np.random.Generator, n_jobs: int | None = Non
     (1, 2)
     """
     X = X - X.mean(axis=0)
-    n_axes = min(max(len(X) // _ROWS_PER_AXIS, 2), _MOST_AXES)
-    if len(X) < 2 * _FEWEST_ROWS or not X.any():
+    if len(X) < 2 * FEWEST_ROWS or not X.any():
         return Separation(1, np.zeros(len(X), np.int64), 0.0, np.inf)
-    axes = principal_axes(scatter_of(X))[1][-n_axes:].T
-    halves, X = _best_halves(X), kernel_ready(X @ axes)
+    halves, X = _best_halves(X), kernel_ready(leading_components(X))
 
     def slicings(task: tuple[int, np.random.Generator]) -> list[_Slicing]:
         is_reference, rng = task
@@ -116,9 +116,16 @@ def find_separation(X: Array, rng: np.random.Generator, n_jobs: int | None = Non
     finest = shaped[-1] if shaped else _islands(X)
     compact = [each.slices for each in _settled(X, shaped) if each.shallowest > needed]
     compact += [] if tight is None else [tight]
+    compact += _contrasting(X, own)
     fitting = (groups for groups in compact if are_nested(groups, finest))
     groups = max(fitting, key=np.max, default=finest)
     return Separation(int(groups.max()) + 1, groups, depth, needed)
+
+
+def leading_components(centred: Array) -> Array:
+    """The rows on so few principal axes that chance alone will not separate them."""
+    n_axes = min(max(len(centred) // _ROWS_PER_AXIS, 2), _MOST_AXES)
+    return centred @ principal_axes(scatter_of(centred))[1][-n_axes:].T
 
 
 def _islands(X: Array) -> Array:
@@ -149,8 +156,19 @@ def _tight_slices(own: list[_Slicing], references: list[list[_Slicing]]) -> Arra
     return None
 
 
-def group_means(X: Array, groups: Array) -> Array:
-    return np.array([X[groups == group].mean(axis=0) for group in range(groups.max() + 1)])
+def _contrasting(X: Array, slicings: list[_Slicing]) -> Iterator[Array]:
+    """The slicings, sharpened, in which all slices are visibly apart and have a strong contrast."""
+    for slicing in slicings:
+        groups = slicing.slices.copy()
+        if not 2 <= groups.max() + 1 <= _MOST_CONTRASTED:
+            continue
+        judged = groups >= 0
+        stretched, slices = sharpened(X[judged], groups[judged])
+        if contrast(stretched, slices) > _CONVINCING:
+            depths = _valley_depths(stretched, group_means(stretched, slices), slices)
+            if squareform(depths, checks=False).min() > _VISIBLE:
+                groups[judged] = slices
+                yield groups
 
 
 def are_nested(first: Array, second: Array) -> bool:
@@ -171,7 +189,7 @@ def _best_halves(X: Array) -> Array:
 
 def _slicings(X: Array, halves: Array, rng: np.random.Generator) -> list[_Slicing]:
     data, found = WeightedRows.of(X, np.ones(len(X)), 1), []
-    for count in (count for count in _SLICE_COUNTS if count * _FEWEST_ROWS <= len(X)):
+    for count in (count for count in _SLICE_COUNTS if count * FEWEST_ROWS <= len(X)):
         starts = [spread_rows(data, count, rng) for _ in range(_STARTS)]
         if count == 2:  # among many columns of noise, random starts seldom find the telling one
             starts.append(group_means(X, halves))
@@ -184,7 +202,7 @@ def _slicing(data: WeightedRows, starts: list[Array]) -> _Slicing:
     inertia, centres, labels, _ = min(runs, key=lambda run: run.inertia)
     # A handful of rows cannot show a valley, and so would join any two groups.
     sizes = np.bincount(labels, minlength=len(centres))
-    judged = sizes >= max(_FEWEST_ROWS, sizes.mean() / 20)
+    judged = sizes >= max(FEWEST_ROWS, sizes.mean() / 20)
     slices, tree = np.where(judged, np.cumsum(judged) - 1, -1)[labels], np.empty((0, 4))
     if judged.sum() > 1:
         depths = _valley_depths(data.X[slices >= 0], centres[judged], slices[slices >= 0])

@@ -5,6 +5,7 @@ from functools import partial
 from typing import Any
 
 import numpy as np
+import pandas as pd
 from matplotlib.axes import Axes
 
 from sevenfold.auto.structure.anomalies import Anomalies
@@ -48,7 +49,7 @@ def anomalies_result(found: Anomalies, normal: str | None) -> dict[str, Any]:
         "anomalies": [
             {
                 "row": number,
-                "name": as_text(frame[label].iloc[at]) if label in frame else None,
+                "name": _name(frame, label, at),
                 "score": answers["score"][at],
                 "odd_columns": answers["odd_columns"][at],
                 "reason": answers["reason"][at],
@@ -81,6 +82,11 @@ def anomalies_report(found: Anomalies, result: dict[str, Any], source: str) -> s
         scores=chart(partial(_plot_scores, found=found, drawn=drawn), "The score of each row"),
         plane=plane,
     )
+
+
+def _name(frame: pd.DataFrame, label: str | None, at: int) -> str | None:
+    cell = frame[label].iloc[at] if label in frame else None
+    return None if pd.isna(cell) else as_text(cell)
 
 
 def _verdict(found: Anomalies, flagged: int) -> str:

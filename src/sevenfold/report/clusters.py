@@ -10,6 +10,8 @@ from matplotlib.figure import Figure
 
 from sevenfold.auto.structure.clustering import Clustering
 from sevenfold.auto.structure.profiles import Trait
+from sevenfold.cluster.contrast import group_means, rounded
+from sevenfold.cluster.valleys import leading_components
 from sevenfold.core.moments import principal_axes, scatter_of
 from sevenfold.core.rows import sampled
 from sevenfold.core.types import Array
@@ -126,8 +128,7 @@ def _plot_rows(axes: Axes, found: Clustering) -> None:
     if X.shape[1] <= 2:
         places, titles = X, [f"{shorten(name)}, scaled" for name in found.model.features_.names]
     else:
-        X = X - X.mean(axis=0)
-        places = X @ _widest_plane(X, clusters).T
+        places = _widest_view(X - X.mean(axis=0), clusters, found.elbow.suggested > 1)
         titles = ["first direction", "second direction"][: places.shape[1]]
     while places.shape[1] < 2:
         places = np.column_stack([places, rng.random(len(rows))])
@@ -142,8 +143,10 @@ def _plot_rows(axes: Axes, found: Clustering) -> None:
     axes.set(xlabel=titles[0], ylabel=titles[1])
 
 
-def _widest_plane(centred: Array, clusters: Array) -> Array:
+def _widest_view(centred: Array, clusters: Array, are_real: bool) -> Array:
     """The principal plane, with the differences between the clusters counted several times."""
-    _, place, sizes = np.unique(clusters, return_inverse=True, return_counts=True)
-    means = (place == np.arange(len(sizes))[:, None]) @ centred / sizes[:, None]
-    return principal_axes(scatter_of(centred + 2 * means[place]))[1][:-3:-1]
+    groups = np.unique(clusters, return_inverse=True)[1]
+    if are_real and groups.any():  # the gaps may show only as the search for them saw the rows
+        centred = rounded(leading_components(centred), groups)
+    stressed = centred + 2 * group_means(centred, groups)[groups]
+    return centred @ principal_axes(scatter_of(stressed))[1][:-3:-1].T

@@ -9,7 +9,7 @@ from matplotlib.axes import Axes
 from matplotlib.ticker import PercentFormatter
 
 from sevenfold.auto.structure.projecting import TITLES, Picture, named_places
-from sevenfold.auto.structure.unlabelled import sampled
+from sevenfold.core.rows import sampled
 from sevenfold.core.types import Array
 from sevenfold.features.biplot import draw_biplot
 from sevenfold.report.figures import COLORS, GREY, chart

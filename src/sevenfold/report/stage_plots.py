@@ -39,7 +39,8 @@ def plot_errors(axes: Axes, trajectory: PerceptronTrajectory, best: int | None =
         axes.axvline(point, color=GREY, linewidth=0.8, linestyle=":")
         height = axes.get_xaxis_transform()
         axes.text(point - 0.2, 1, TITLES[name], transform=height, rotation=90, ha="right", va="top")
-    marked = list(trajectory.landmarks.values())
+    marked = np.unique(list(trajectory.landmarks.values()))
+    marked = marked[np.diff(marked, append=np.inf) > len(points) / 15]  # numbers need room
     axes.set_xticks(marked, [f"{trajectory.steps[point]:,}" for point in marked])
     axes.set(xlabel="training step (each phase on its own scale)", ylabel="error rate")
     axes.set_ylim(0, max(0.01, 1.8 * axes.get_ylim()[1]))  # room for the names

@@ -8,8 +8,9 @@ from sklearn.base import BaseEstimator
 
 from sevenfold.auto.structure.unlabelled import TableFeatures
 from sevenfold.cluster import AgglomerativeClustering, GaussianMixture, KMeans, SpectralClustering
+from sevenfold.cluster.contrast import group_means
 from sevenfold.cluster.nearest import nearest_centres
-from sevenfold.cluster.valleys import are_nested, group_means
+from sevenfold.cluster.valleys import are_nested
 from sevenfold.core.rows import sampled
 from sevenfold.core.search import NeighborIndex
 from sevenfold.core.state import require, require_array

@@ -9,11 +9,7 @@ import pandas as pd
 from sevenfold.auto.structure.clusterer import FITTED_ROWS, TableClusterer
 from sevenfold.auto.structure.profiles import Profile, profiles
 from sevenfold.auto.structure.unlabelled import Screened, TableFeatures, screen
-from sevenfold.cluster import (
-    AgglomerativeClustering,
-    Elbow,
-    KMeans,
-)
+from sevenfold.cluster import AgglomerativeClustering, Elbow, KMeans
 from sevenfold.cluster.valleys import Separation, are_nested, find_separation
 from sevenfold.core.errors import InputError
 from sevenfold.core.rows import sampled
@@ -108,8 +104,13 @@ def find_clusters(
 
 def _distinct_rows(features: Array, enough: int) -> int:
     """How many distinct rows there are, or any number that is at least `enough`."""
-    glance = len(np.unique(features[: 2 * enough], axis=0))
-    return glance if glance >= enough else len(pd.DataFrame(features).drop_duplicates())
+    glance = len(_without_copies(features[: 2 * enough]))
+    return glance if glance >= enough else len(_without_copies(features))
+
+
+def _without_copies(X: Array) -> Array:
+    """The positions of the rows that equal no earlier one."""
+    return np.flatnonzero(~pd.Series([row.tobytes() for row in X + 0.0]).duplicated())  # no -0.0
 
 
 def _judged_rows(
@@ -119,10 +120,10 @@ def _judged_rows(
     rows = sampled(len(matrix), _JUDGED_ROWS, rng)
     complete = ~np.isnan(matrix[rows][:, encoding.encoder.numbers]).any(axis=1)
     rows = rows[complete] if complete.mean() >= 0.5 else rows
-    distinct = pd.DataFrame(features[rows]).drop_duplicates()
+    distinct = rows[_without_copies(features[rows])]
     # Among few possible values equal rows are a coincidence; among many they are copies.
-    are_copies = distinct.iloc[:, :50].nunique().max() > max(len(distinct) / 3, 15)
-    return rows[distinct.index] if are_copies else rows
+    n_values = pd.DataFrame(features[distinct, :50]).nunique().max()
+    return distinct if n_values > max(len(distinct) / 3, 15) else rows
 
 
 def _smoothed(

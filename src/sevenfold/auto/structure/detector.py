@@ -84,7 +84,7 @@ class TableDetector(BaseEstimator):
     spikes_ : ndarray
         For each of those, a value so common that it is never odd, such as a 0; else NaN.
     usual_ : ndarray of shape (2, n_numbers)
-        The range of the middle 95% of each.
+        The range of the middle 95% of each, in the rows that are not flagged.
     """
 
     def __init__(
@@ -101,7 +101,7 @@ class TableDetector(BaseEstimator):
         """Learn from `schema.matrix` of rows that are mostly normal."""
         self.schema_, self.threshold_ = schema, float(-ndtri(self.false_alarm_rate))
         self.rarities_: list[Rarity] = []
-        numbers = []
+        spikes = {}
         for at in np.flatnonzero(~np.isnan(matrix).all(axis=0)).tolist():
             cells = matrix[:, at][~np.isnan(matrix[:, at])]
             values, counts = np.unique(cells, return_counts=True)
@@ -113,15 +113,16 @@ class TableDetector(BaseEstimator):
             if len(rest := cells[cells != spike]) < len(cells):
                 common = values == spike
                 self.rarities_.append(Rarity.learn(at, values[common], counts[common], len(rest)))
-            numbers.append((at, spike, *np.quantile(rest, _USUAL, method="nearest")))
-        facts = np.array(numbers, np.float64).reshape(-1, 4).T.copy()
-        self.numbers_, self.spikes_, self.usual_ = facts[0].astype(np.int64), facts[1], facts[2:]
+            spikes[at] = spike
+        self.numbers_ = np.array(list(spikes), np.int64)
+        self.spikes_ = np.array(list(spikes.values()), np.float64)
         X = self._without_spikes(matrix)
         plain = np.flatnonzero(of_type(schema, "number")[self.numbers_])
-        self.tails_ = Tails.learn(X[sampled(len(X), _LEARNING_ROWS, rng)], plain)
+        rows = sampled(len(X), _LEARNING_ROWS, rng)
+        self.tails_ = Tails.learn(X[rows], plain)
         self.tails_.shorten(X)
         self.gaussian_ = None
-        if numbers:
+        if spikes:
             self.gaussian_ = GaussianAnomalyDetector(
                 self.covariance_type,
                 false_alarm_rate=self.false_alarm_rate,
@@ -129,6 +130,7 @@ class TableDetector(BaseEstimator):
                 n_jobs=self.n_jobs,
             )
             self.gaussian_.fit(X).set_params(n_jobs=None)
+        self.usual_ = self._usual_ranges(matrix[rows])
         return self
 
     def predict(self, X: Any) -> Array:
@@ -188,6 +190,14 @@ class TableDetector(BaseEstimator):
         X[self.spikes_ == X] = np.nan
         return X
 
+    def _usual_ranges(self, matrix: Array) -> Array:
+        """Flagged rows have no say, or a far group would make its own values look usual."""
+        scores = self.scores(matrix)
+        normal = scores <= max(self.threshold_, np.median(scores))
+        ordered = np.sort(self._without_spikes(matrix[normal]), axis=0)  # gaps come last
+        places = np.outer(_USUAL, (~np.isnan(ordered)).sum(axis=0) - 1).round().astype(np.int64)
+        return np.take_along_axis(ordered, places, axis=0)
+
     def _gaussian_inputs(self, matrix: Array) -> Array:
         X = self._without_spikes(matrix)
         self.tails_.shorten(X)
@@ -241,7 +251,7 @@ class TableDetector(BaseEstimator):
             for place in largest[own[largest] > _LEAST_PART * own.max()].tolist():
                 at, (low, high) = self.numbers_[place], self.usual_[:, place]
                 inside = low <= matrix[row, at] <= high
-                usual = f"usually {low:.6g} to {high:.6g}"
+                usual = "which is rare" if np.isnan(low) else f"usually {low:.6g} to {high:.6g}"
                 note(row, at, "which does not fit the other columns" if inside else usual)
         return findings
 

@@ -27,6 +27,7 @@ from sevenfold.features import PCA, FoleySammon
 from sevenfold.features.sizes import HeldOut
 from sevenfold.neural import Autoencoder
 from sevenfold.tables import Schema
+from sevenfold.tables.names import listed
 
 TITLES = {
     "pca": "Principal components",
@@ -195,12 +196,26 @@ def project_classes(
         next(iter(row_names(table.columns)), None),
         table.columns,
         table.notes,
-        table.warnings,
+        table.warnings + _fixed_within_classes(features, X[rows], codes[rows]),
         table.target,
         classes,
         all_codes,
         separation=separation,
     )
+
+
+def _fixed_within_classes(features: TableFeatures, X: Array, codes: Array) -> list[str]:
+    """A warning of columns that draw whole classes into single points."""
+    _, first, place = np.unique(codes, return_index=True, return_inverse=True)
+    varies = (X[first[place]] != X).any(axis=0) | (np.ptp(X, axis=0) == 0)
+    fixed = np.setdiff1d(features.columns, features.columns[varies])
+    if not len(fixed):
+        return []
+    names = listed([features.schema.names[at] for at in fixed])
+    return [
+        f"The rows of a class never differ in {names}, so they fall on one another in the "
+        "picture; --ignore shows what the other columns say."
+    ]
 
 
 def _held_out_places(sample: Sample, own: Array, rng: np.random.Generator) -> tuple[Array, HeldOut]:

@@ -76,7 +76,8 @@ def screen(
         why = "; ".join(f"{names[at]!r} is {reasons[at]}" for at in sorted(reasons)[:3])
         raise InputError(f"no column is left to compare the rows by: {why}")
     used = schema.select([name for at, name in enumerate(names) if at not in reasons])
-    label = min(identifiers, key=lambda at: (types[at] == "number", at), default=None)
+    naming = [*sorted(identifiers), *(at for at, type_ in enumerate(types) if type_ == "text")]
+    label = min(naming, key=lambda at: types[at] == "number", default=None)
     return Screened(
         frame,
         used,
