@@ -78,6 +78,16 @@ def test_a_long_table_is_summarised_for_the_dendrogram_and_cut_by_level(cluster)
     assert "summarised by k-means" in (FOLDER / "report.html").read_text()
 
 
+def test_a_row_of_gaps_does_not_shift_the_answers(command):
+    table, kind = customers()
+    lines = table.iloc[:, 1:3].to_csv(index=False).splitlines()
+    Path("table.csv").write_text("\n".join([*lines[:5], "NA,NA", *lines[5:]]))
+    command("cluster", "table.csv").succeeded()
+    rows = pd.read_csv(FOLDER / "clusters.csv", dtype=str, keep_default_na=False)
+    assert rows.spent[4] == "NA"
+    assert set(zip(kind, rows.cluster.drop(4), strict=True)) == {(0, "1"), (1, "3"), (2, "2")}
+
+
 def test_impossible_requests_are_refused(cluster):
     repeated = pd.DataFrame({"a": [1.5, 2.5] * 10, "b": 3})
     assert "only 2 distinct rows" in cluster(repeated, "--clusters", 3).refusal()

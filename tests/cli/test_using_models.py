@@ -214,3 +214,10 @@ def test_evaluate_matches_one_with_true_and_refuses_other_classes(command, quick
     as_numbers = command("evaluate", "m", saved(table.assign(y=ill.astype(int))), "--json")
     assert as_numbers.json()["estimate"]["value"] < 0.2
     assert "classes are 'False', 'True'" in command("evaluate", "m", saved(table)).refusal()
+
+
+def test_a_column_that_lost_its_values_is_named(command, results, patients):
+    patients().assign(fever=np.nan).to_csv("new.csv", index=False)
+    assert "No row has a value of fever" in command("predict", results, "new.csv").succeeded().err
+    patients().assign(fever=[np.nan] * 119 + [38]).to_csv("new.csv", index=False)
+    assert command("predict", results, "new.csv").succeeded().err == ""

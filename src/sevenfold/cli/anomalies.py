@@ -8,6 +8,7 @@ from typer import Option
 from sevenfold.cli import options
 from sevenfold.cli.results import MODEL_FILE, STANDARD_STREAM, ResultFolder, check_output, to_json
 from sevenfold.core.errors import InputError
+from sevenfold.report.text import shorten
 
 REPORT_FILE, RESULT_FILE, ROWS_FILE = "report.html", "result.json", "anomalies.csv"
 FILES = (MODEL_FILE, REPORT_FILE, RESULT_FILE, ROWS_FILE)
@@ -111,19 +112,22 @@ def anomalies(
         _print(result, folder.path)
 
 
+def _named(anomaly: dict[str, Any]) -> str:
+    name = anomaly["name"]  # a number would only be taken for the row's
+    return f"{shorten(name, 30)}: " if name and not name.isdigit() else ""
+
+
 def _print(result: dict[str, Any], folder: Path) -> None:
     from sevenfold.cli.rows import say_files
-    from sevenfold.cli.terminal import say, say_rows
-    from sevenfold.report.text import shorten
+    from sevenfold.cli.terminal import say, say_rows, say_warnings
 
     say(result["verdict"], "bold")
-    for warning in result["warnings"]:
-        say(f"Warning: {warning}", "yellow")
+    say_warnings(result["warnings"])
     say()
-    if result["anomalies"]:
+    if listed := result["anomalies"][:_MOST_LISTED]:
         lines = [
-            (each["row"], f"{each['score']:.3g}", shorten(each["reason"], 200))
-            for each in result["anomalies"][:_MOST_LISTED]
+            (each["row"], f"{each['score']:,.2f}", _named(each) + shorten(each["reason"], 200))
+            for each in listed
         ]
         say_rows(lines, ("Row", "Score", "What is odd"), numeric=(0, 1))
         if (hidden := result["flagged"] - len(lines)) > 0:

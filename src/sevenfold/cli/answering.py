@@ -19,6 +19,10 @@ from sevenfold.core.wording import counted
 from sevenfold.report.text import listing
 from sevenfold.store.atomic import replacing
 from sevenfold.tables import find_column, row_label, write_csv
+from sevenfold.tables.layout import is_blank
+from sevenfold.tables.names import locate
+
+_TELLING_ROWS = 20  # in fewer, a column is often empty by chance
 
 
 class Answering:
@@ -30,8 +34,9 @@ class Answering:
         self.unusual_rows = 0
 
     def answered(self, chunks: Iterable[pd.DataFrame], advance: Advance) -> Iterator[pd.DataFrame]:
-        suffix, first_unusual = None, ""
+        suffix, first_unusual, empty = None, "", _needed_columns(self.model)
         for chunk in chunks:
+            empty = _empty_among(empty, chunk)
             answers = pd.DataFrame(answer_columns(self.model, chunk), index=chunk.index)
             if UNUSUAL in answers and (marked := (answers[UNUSUAL] != "").to_numpy()).any():
                 at = marked.argmax()
@@ -46,12 +51,33 @@ class Answering:
             yield pd.concat([chunk, answers.add_suffix(suffix)], axis=1)
         for note in chunk.attrs.get("notes", []):
             warnings.warn(note, stacklevel=1)
+        if empty and self.rows >= _TELLING_ROWS:
+            warnings.warn(
+                f"No row has a value of {listing(empty)}, which the model uses", stacklevel=1
+            )
         if self.unusual_rows:
             warnings.warn(
                 f"Marked {self.unusual_rows:,} of {counted(self.rows, 'row')} as unlike the "
                 f"training rows, which makes a prediction less sure. The first is {first_unusual}",
                 stacklevel=1,
             )
+
+
+def _needed_columns(model: Any) -> list[str]:
+    """The columns that a model reads. A forecast fills its own gaps, and so has none."""
+    is_forecast = getattr(model, "history_", None) is not None
+    return model.schema_.names if hasattr(model, "schema_") and not is_forecast else []
+
+
+def _empty_among(names: list[str], chunk: pd.DataFrame) -> list[str]:
+    if not names:
+        return []
+    first, places = chunk.iloc[0].tolist(), locate(chunk.columns.tolist(), names)
+    return [
+        name
+        for name, at in zip(names, places, strict=True)
+        if at is not None and is_blank(first[at]) and all(map(is_blank, chunk.iloc[:, at]))
+    ]
 
 
 def whole_series(chunks: Iterable[pd.DataFrame], history: Any, steps: int) -> pd.DataFrame:

@@ -118,11 +118,10 @@ def cluster(
 
 def _print(result: dict[str, Any], folder: Path) -> None:
     from sevenfold.cli.rows import say_files
-    from sevenfold.cli.terminal import say, say_rows
+    from sevenfold.cli.terminal import say, say_rows, say_warnings
 
     say(result["verdict"], "bold")
-    for warning in result["warnings"]:
-        say(f"Warning: {warning}", "yellow")
+    say_warnings(result["warnings"])
     say()
     if result["n_clusters"] > 1:
         lines = [

@@ -40,7 +40,7 @@ def evaluate(
     with terminal.working("Evaluating"):
         fitted = load_fitted(model, jobs)
         if not (is_classifier(fitted) or is_regressor(fitted)):
-            raise InputError(f"A {type(fitted).__name__} has no target to be evaluated against")
+            raise InputError(f"The model {model} has no target to be evaluated against")
         summary = fitted.summary_ if is_study(fitted) else None
         target = target or getattr(summary or fitted, "target", None)
         if not target:

@@ -9,7 +9,7 @@ from typing import Annotated, Any, Literal
 from typer import Argument, Option
 
 from sevenfold.cli import options
-from sevenfold.cli.results import MODEL_FILE, STANDARD_STREAM, ResultFolder, to_json
+from sevenfold.cli.results import MODEL_FILE, ResultFolder, source_name, to_json
 from sevenfold.core.errors import InputError
 
 REPORT_FILE, RESULT_FILE, OUT_OF_FOLD_FILE = "report.html", "result.json", "out_of_fold.csv"
@@ -20,10 +20,6 @@ _METRICS = {
     "regression": ("rmse", "mae"),
 }
 
-Task = Annotated[
-    Literal["classification", "regression"] | None,
-    Option(metavar="NAME", help="classification or regression. [default: from the target]"),
-]
 Metric = Annotated[
     str | None,
     Option(
@@ -32,11 +28,6 @@ Metric = Annotated[
         "classes; rmse (default) or mae for numbers.",
     ),
 ]
-Group = Annotated[
-    str,
-    Option(metavar="COL|none", help="Keep rows with the same value, such as a patient, together."),
-]
-Time = Annotated[str, Option(metavar="COL|none", help="Test only on rows later than the training.")]
 Lags = Annotated[
     int | None,
     Option(metavar="K", min=1, help="Forecast the next step from the K rows before."),
@@ -93,12 +84,12 @@ def fit(
     table: TableOrFolder,
     target: Target = None,
     out: options.OutFolder = None,
-    task: Task = None,
+    task: options.Task = None,
     metric: Metric = None,
     ignore: options.Ignore = None,
     keep: options.Keep = None,
-    group: Group = "auto",
-    time: Time = "auto",
+    group: options.Group = "auto",
+    time: options.Time = "auto",
     lags: Lags = None,
     costs: Costs = None,
     priors: Priors = None,
@@ -133,6 +124,7 @@ def fit(
 
     from sevenfold.cli import terminal
     from sevenfold.core.workers import connected
+    from sevenfold.tables.parts import parquet_parts
 
     search: dict[str, Any] = {
         "families": families or None,
@@ -141,8 +133,6 @@ def fit(
         "random_state": seed,
         "n_jobs": jobs,
     }
-    from sevenfold.auto.scale.streaming import parquet_parts
-
     if Path(table).is_dir() and not parquet_parts(table):
         from sevenfold.auto import AutoClassifier
         from sevenfold.cli import images
@@ -189,8 +179,8 @@ def fit(
             metric=metric or _METRICS[chosen_task][0],
             ignore=ignore or (),
             keep=keep or (),
-            group=None if group.lower() == "none" else group,
-            time=None if time.lower() == "none" else time,
+            group=group,
+            time=time,
             lags=lags,
             **search,
             **decisions,
@@ -210,8 +200,7 @@ def fit(
 
         diagnostics = model.diagnose()
         model.n_jobs = None  # --jobs is about this machine, and the file may go to another
-        source = "standard input" if table == STANDARD_STREAM else Path(table).name
-        report = study_report(model, diagnostics, frame, source)
+        report = study_report(model, diagnostics, frame, source_name(table))
         result = to_json(result_of(model) | {"importance": diagnostics.importance})
         folder.write(
             {

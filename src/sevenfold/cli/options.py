@@ -5,6 +5,11 @@ from typing import Annotated, Literal
 
 from typer import Argument, Option
 
+
+def _column_or_none(typed: str) -> str | None:
+    return None if typed.lower() == "none" else typed
+
+
 Table = Annotated[
     str,
     Argument(metavar="TABLE", help="CSV (also gzipped), xlsx or Parquet; - is standard input."),
@@ -19,6 +24,26 @@ Ignore = Annotated[
 Keep = Annotated[
     list[str] | None,
     Option("--keep", metavar="COL", help="Use a column that would be left out. Repeatable."),
+]
+Task = Annotated[
+    Literal["classification", "regression"] | None,
+    Option(metavar="NAME", help="classification or regression. [default: from the target]"),
+]
+Group = Annotated[
+    str | None,
+    Option(
+        metavar="COL|none",
+        callback=_column_or_none,
+        help="Keep rows with the same value, such as a patient, together.",
+    ),
+]
+Time = Annotated[
+    str | None,
+    Option(
+        metavar="COL|none",
+        callback=_column_or_none,
+        help="Test only on rows later than the training.",
+    ),
 ]
 Sheet = Annotated[
     str | None, Option("--sheet", metavar="NAME", help="The sheet to read from a workbook.")

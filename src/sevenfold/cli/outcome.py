@@ -10,7 +10,7 @@ from typing import Any
 import pandas as pd
 
 from sevenfold.auto.findings import Diagnostics, OutOfFold, Summary
-from sevenfold.cli.terminal import say, say_rows
+from sevenfold.cli.terminal import say, say_notes, say_rows, say_warnings
 from sevenfold.core.wording import counted, probability_columns
 from sevenfold.report import wording
 from sevenfold.report.text import listing, shorten
@@ -77,8 +77,7 @@ def print_summary(summary: Summary, *more_rows: tuple[str, str]) -> None:
         f"and {counted(summary.rows_used, 'row')}"
     )
     say()
-    for warning in summary.warnings:
-        say(f"Warning: {warning}", "yellow")
+    say_warnings(summary.warnings)
     say(wording.verdict(summary), "bold")
     say()
     own_score = f"the best of {counted(summary.variants_tried, 'variant')}; do not quote it"
@@ -101,10 +100,7 @@ def print_fit(summary: Summary, diagnostics: Diagnostics, report: Path, model: P
     say()
     lines = accumulate(1 + len(note) // _LINE_LENGTH for note in summary.warnings + summary.notes)
     shown = max(2, sum(total <= _LINES_FOR_NOTES for total in lines) - len(summary.warnings))
-    for note in summary.notes[:shown]:
-        say(note)
-    if hidden := len(summary.notes[shown:]):
-        say(f"The report has {counted(hidden, 'more note')}.")
+    say_notes(summary.notes, shown)
     say()
     say(f"Report: {report}", unbroken=True)
     say(f"Next:   sevenfold predict {shlex.quote(str(model))} NEW_TABLE", unbroken=True)

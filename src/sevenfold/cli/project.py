@@ -7,7 +7,7 @@ from typing import Annotated, Any, Literal
 from typer import Option
 
 from sevenfold.cli import options
-from sevenfold.cli.fit import Group, Task, Time, choose_task
+from sevenfold.cli.fit import choose_task
 from sevenfold.cli.results import MODEL_FILE, ResultFolder, to_json
 from sevenfold.core.errors import InputError
 
@@ -42,11 +42,11 @@ def project(
     method: Method = None,
     components: Components = 2,
     label: Label = None,
-    task: Task = None,
+    task: options.Task = None,
     ignore: options.Ignore = None,
     keep: options.Keep = None,
-    group: Group = "auto",
-    time: Time = "auto",
+    group: options.Group = "auto",
+    time: options.Time = "auto",
     seed: options.Seed = 0,
     jobs: options.Jobs = None,
     sheet: options.Sheet = None,
@@ -99,8 +99,7 @@ def project(
         advance("Projecting", 0, None)
         with thread_budget(jobs):
             if method == "foley-sammon":
-                roles["group"] = None if group.lower() == "none" else group
-                roles["time"] = None if time.lower() == "none" else time
+                roles |= {"group": group, "time": time}
                 picture = projecting.project_classes(model, frame, y, chosen_task, **roles)
             else:
                 picture = projecting.project_unlabelled(model, frame, y, chosen_task, **roles)
@@ -124,18 +123,16 @@ def project(
 
 def _print(result: dict[str, Any], folder: Path) -> None:
     from sevenfold.cli.rows import say_files
-    from sevenfold.cli.terminal import say, say_rows
+    from sevenfold.cli.terminal import say, say_rows, say_warnings
     from sevenfold.report.text import shorten
 
-    for warning in result["warnings"]:
-        say(f"Warning: {warning}", "yellow")
+    say_warnings(result["warnings"])
     say(result["verdict"], "bold")
     say()
     lines = [
-        (shorten(name), f"{values[0]:+.2f}", f"{values[1]:+.2f}")
+        (shorten(name), f"{values[0]:+z.2f}", f"{values[1]:+z.2f}")
         for name, values in list(result["loadings"].items())[:_MOST_LISTED]
     ]
     say_rows(lines, ("Column", "Component 1", "Component 2"), numeric=(1, 2))
     say()
-    notes = result["notes"][len(result["warnings"]) :]
-    say_files({"notes": notes}, folder / REPORT_FILE, folder / ROWS_FILE)
+    say_files(result, folder / REPORT_FILE, folder / ROWS_FILE)

@@ -42,6 +42,11 @@ class ResultFolder:
             raise InputError(f"Cannot write into {self.path}: {error.strerror}") from error
 
 
+def source_name(table: str) -> str:
+    """What a report calls the table."""
+    return "standard input" if table == STANDARD_STREAM else Path(table).name
+
+
 def table_name(table: str) -> str:
     """The table's file name without its endings."""
     return "table" if table == STANDARD_STREAM else Path(Path(table).name.removesuffix(".gz")).stem

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Annotated, Any, Literal
 from typer import Option
 
 from sevenfold.cli import options
-from sevenfold.cli.fit import Group, Task, Time, choose_task
+from sevenfold.cli.fit import choose_task
 from sevenfold.cli.results import MODEL_FILE, ResultFolder, to_json
 
 if TYPE_CHECKING:
@@ -45,11 +45,11 @@ def select(
     method: Method = None,
     model: Model = None,
     size: Size = None,
-    task: Task = None,
+    task: options.Task = None,
     ignore: options.Ignore = None,
     keep: options.Keep = None,
-    group: Group = "auto",
-    time: Time = "auto",
+    group: options.Group = "auto",
+    time: options.Time = "auto",
     seed: options.Seed = 0,
     jobs: options.Jobs = None,
     sheet: options.Sheet = None,
@@ -94,8 +94,8 @@ def select(
                 task=chosen_task,
                 ignore=ignore or (),
                 keep=keep or (),
-                group=None if group.lower() == "none" else group,
-                time=None if time.lower() == "none" else time,
+                group=group,
+                time=time,
             )
             prepared.notes.insert(0, task_note)
             found = select_columns(
@@ -127,13 +127,12 @@ def select(
 
 def _print(found: "Selection", result: dict[str, Any], folder: Path) -> None:
     from sevenfold.cli.rows import say_files
-    from sevenfold.cli.terminal import say, say_rows
+    from sevenfold.cli.terminal import say, say_rows, say_warnings
     from sevenfold.report.selection import MODELS
     from sevenfold.report.text import shorten
     from sevenfold.report.wording import MEASURES
 
-    for warning in result["warnings"]:
-        say(f"Warning: {warning}", "yellow")
+    say_warnings(result["warnings"])
     say(result["verdict"], "bold")
     say()
     measure = MEASURES[result["metric"]]
@@ -151,5 +150,4 @@ def _print(found: "Selection", result: dict[str, Any], folder: Path) -> None:
         shares = ((shorten(name), f"{result['stability'][name]:.0%}") for name in listed)
         say_rows(shares, ("Column", "Taken by the repeated searches"), numeric=(1,))
         say()
-    notes = result["notes"][len(result["warnings"]) :]
-    say_files({"notes": notes}, folder / REPORT_FILE, folder / ROWS_FILE)
+    say_files(result, folder / REPORT_FILE, folder / ROWS_FILE)

@@ -2,6 +2,7 @@
 
 from typing import Any
 
+from sevenfold import PACKAGE_OF
 from sevenfold.cli import options
 from sevenfold.cli.results import to_json
 from sevenfold.core.wording import counted
@@ -41,7 +42,8 @@ def show(model: options.Model, as_json: options.Json = False) -> None:
     if study:
         print_summary(estimator.summary_, *facts.items())
     else:
-        say(" ".join(repr(estimator).split()), "bold")
+        if type(estimator).__name__ in PACKAGE_OF or not columns:  # not a command's own class
+            say(" ".join(repr(estimator).split()), "bold")
         say_rows(facts.items())
     say()
     if not fitted:

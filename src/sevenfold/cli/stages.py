@@ -4,14 +4,12 @@ from pathlib import Path
 from typing import Any
 
 from sevenfold.cli import options
-from sevenfold.cli.fit import Group, Time
-from sevenfold.cli.results import STANDARD_STREAM, ResultFolder, to_json
+from sevenfold.cli.results import ResultFolder, source_name, to_json
 from sevenfold.core.errors import InputError
 
 REPORT_FILE, RESULT_FILE = "stages.html", "stages.json"
 
 _MOST_NUMERIC_CLASSES = 20
-_MOST_NOTES = 3
 
 
 def stages(
@@ -20,8 +18,8 @@ def stages(
     out: options.OutFolder = None,
     ignore: options.Ignore = None,
     keep: options.Keep = None,
-    group: Group = "auto",
-    time: Time = "auto",
+    group: options.Group = "auto",
+    time: options.Time = "auto",
     seed: options.Seed = 0,
     jobs: options.Jobs = None,
     sheet: options.Sheet = None,
@@ -63,8 +61,8 @@ def stages(
             task="classification",
             ignore=ignore or (),
             keep=keep or (),
-            group=None if group.lower() == "none" else group,
-            time=None if time.lower() == "none" else time,
+            group=group,
+            time=time,
         )
         advance("Training", 0, None)
         study = study_stages(
@@ -75,8 +73,8 @@ def stages(
         )
         advance("Writing the report", 0, None)
         result = stages_result(study)
-        source = "standard input" if table == STANDARD_STREAM else Path(table).name
-        folder.write({REPORT_FILE: stages_report(study, source), RESULT_FILE: to_json(result)})
+        report = stages_report(study, source_name(table))
+        folder.write({REPORT_FILE: report, RESULT_FILE: to_json(result)})
     if as_json:
         print(to_json(result), end="")
     else:
@@ -84,7 +82,7 @@ def stages(
 
 
 def _print(result: dict[str, Any], report: Path) -> None:
-    from sevenfold.cli.terminal import say, say_rows
+    from sevenfold.cli.terminal import say, say_notes, say_rows, say_warnings
     from sevenfold.core.wording import counted
     from sevenfold.report.stages import stage_lines
     from sevenfold.report.text import percent, shorten
@@ -105,8 +103,7 @@ def _print(result: dict[str, Any], report: Path) -> None:
     ]
     say_rows(lines, ("Stage", "Step", "Training error", "Validation error", ""), numeric=(1, 2, 3))
     say()
-    for warning in result["warnings"]:
-        say(f"Warning: {warning}", "yellow")
+    say_warnings(result["warnings"])
     say(result["verdict"], "bold")
     estimate = result["estimate"]
     say(
@@ -115,9 +112,5 @@ def _print(result: dict[str, Any], report: Path) -> None:
     )
     say(result["validation"]["description"])
     say()
-    notes = result["notes"][len(result["warnings"]) :]
-    for note in notes[:_MOST_NOTES]:
-        say(note)
-    if hidden := len(notes[_MOST_NOTES:]):
-        say(f"The report has {counted(hidden, 'more note')}.")
+    say_notes(result["notes"][len(result["warnings"]) :])
     say(f"Report: {report}", unbroken=True)

@@ -10,6 +10,7 @@ from rich.table import Table
 from rich.text import Text
 
 from sevenfold.core.jit import on_first_compile
+from sevenfold.core.wording import counted
 from sevenfold.report.text import printable
 
 # A step's name, how much of it is done, and how much there is (None if unknown).
@@ -34,6 +35,19 @@ def say(text: str = "", style: str = "", *, unbroken: bool = False) -> None:
     """Print a paragraph. Only a terminal gets line breaks, so that logs can be searched."""
     console = _console()
     console.print(Text(printable(text), style), soft_wrap=unbroken or not console.is_terminal)
+
+
+def say_warnings(warnings: Iterable[str]) -> None:
+    for warning in warnings:
+        say(f"Warning: {warning}", "yellow")
+
+
+def say_notes(notes: Sequence[str], most: int = 3) -> None:
+    """Print the first notes, and how many more the report has."""
+    for note in notes[:most]:
+        say(note)
+    if hidden := len(notes[most:]):
+        say(f"The report has {counted(hidden, 'more note')}.")
 
 
 def say_rows(
