@@ -2,6 +2,7 @@ import io
 import json
 from contextlib import redirect_stderr, redirect_stdout
 from typing import NamedTuple
+from unittest.mock import patch
 
 import numpy as np
 import pandas as pd
@@ -32,6 +33,8 @@ class Outcome(NamedTuple):
         return line
 
 
+# Whether the notice about compiling shows would depend on the cache and on the clock.
+@patch("sevenfold.cli.terminal._PATIENCE_SECONDS", 1e6)
 def _command(*arguments):
     with redirect_stdout(io.StringIO()) as out, redirect_stderr(io.StringIO()) as err:
         status = run([str(argument) for argument in arguments])

@@ -66,7 +66,7 @@ def test_a_reader_that_stops_early_causes_no_complaint(results):
     arguments = "-m", "sevenfold", "predict", results, results.parent / "table.csv"
     result = process(*arguments, stdout=writing, stderr=subprocess.PIPE)
     os.close(writing)
-    assert result.stderr == ""
+    assert result.stderr.replace(terminal._WHY_WAITING, "").strip() == ""
 
 
 class _Screen(io.StringIO):
@@ -86,9 +86,10 @@ def test_a_terminal_gets_a_progress_bar(monkeypatch):
 def test_a_wait_for_the_compiler_is_explained(monkeypatch, capsys, tmp_path):
     monkeypatch.setattr(terminal, "_PATIENCE_SECONDS", 0)
     monkeypatch.setattr("numba.config.CACHE_DIR", str(tmp_path))
+    others = set(threading.enumerate())
     with terminal.working("step"):
         kernel(lambda value: value + 1)(1)
-        for thread in threading.enumerate():
+        for thread in set(threading.enumerate()) - others:
             if isinstance(thread, threading.Timer):
                 thread.join()
     assert capsys.readouterr().err.count("compiling") == 1

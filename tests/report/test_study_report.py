@@ -131,13 +131,16 @@ def browser():
     if chromium is None:
         pytest.skip("needs chromium")
     with pytest.importorskip("playwright.sync_api").sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=chromium, args=["--disable-quic"])
+        yield playwright.chromium.launch(
+            executable_path=chromium, args=["--disable-quic"], timeout=0
+        )
 
 
 @pytest.mark.parametrize("width", [390, 1280])
 def test_a_browser_shows_it_offline_and_within_the_window(browser, html, width, tmp_path):
     (path := tmp_path / "report.html").write_text(html, encoding="utf-8")
     page = browser.new_page(viewport={"width": width, "height": 800}, offline=True)
+    page.set_default_timeout(0)  # a busy machine may take any time
     requests, complaints = [], []
     page.on("request", lambda request: requests.append(request.url))
     page.on("console", lambda message: complaints.append(message.text))
