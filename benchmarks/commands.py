@@ -1,11 +1,13 @@
 """The commands as whole processes: start-up, the first run, a small table and a long file."""
 
+import compileall
 import os
 import subprocess
 import sys
 import tempfile
 from pathlib import Path
 
+import sevenfold
 from benchmarks.printing import print_table
 
 SMALL_ROWS = 700
@@ -51,6 +53,7 @@ def measure(job, target, arguments, folder, repeats=1, cold=False):
 
 
 def rows(folder):
+    compileall.compile_dir(sevenfold.__path__[0], quiet=1)  # as an install does
     write_table(folder / "small.csv", SMALL_ROWS)
     write_table(folder / "long.csv", LONG_ROWS)
     example = ["fit", Path(__file__).parents[1] / "examples/penguins.csv", "--target", "species"]
