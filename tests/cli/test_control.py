@@ -66,6 +66,7 @@ def test_ctrl_c_keeps_the_policy_and_the_run_can_go_on(command, monkeypatch):
     ("arguments", "message"),
     [
         (["Nowhere-v0"], "Cannot make the environment 'Nowhere-v0'"),
+        (["maze.txt"], "maze.txt: No such file"),
         (["CartPole-v1", "--method", "q-learning"], "needs discrete spaces"),
         (["CartPole-v1", "--resume"], "no run to resume"),
         (["Taxi-v4", "--target", 8], "--target is for ARS"),

@@ -88,7 +88,7 @@ def control(
         from sevenfold.core.workers import connected
         from sevenfold.report.control import control_result
 
-        task = _read_maze(Path(env)) if Path(env).is_file() else env
+        task = _read_maze(Path(env)) if Path(env).is_file() or env.endswith(".txt") else env
         model = _saved_search(folder.path) if resume else _new_learner(task, method, seed)
         stop = Stop(max_seconds)
         settings: dict[str, Any] = {"callback": _watcher(folder, advance, stop)}

@@ -3,9 +3,9 @@
 import signal
 import threading
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import Future
-from contextlib import ExitStack
+from contextlib import ExitStack, contextmanager
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -118,9 +118,19 @@ class Team(ExitStack):
                 env={"OMP_NUM_THREADS": "1", "OPENBLAS_NUM_THREADS": "1"},
             )
             self.callback(self._pool.shutdown, kill_workers=True)
-            self._greetings = [self._pool.submit(int) for _ in range(self._n_workers)]
-        # Play on alone until all have started; Ctrl-C ends a worker that is still starting.
-        return all(greeting.done() and not greeting.exception() for greeting in self._greetings)
+            with _ignoring_ctrl_c():
+                self._greetings = [self._pool.submit(int) for _ in range(self._n_workers)]
+        return all(greeting.done() for greeting in self._greetings)  # until then, play on alone
+
+
+@contextmanager
+def _ignoring_ctrl_c() -> Iterator[None]:
+    """Processes started here inherit this, so Ctrl-C cannot break into their imports."""
+    with ExitStack() as restoring:
+        if threading.current_thread() is threading.main_thread():
+            before = signal.signal(signal.SIGINT, signal.SIG_IGN)
+            restoring.callback(signal.signal, signal.SIGINT, before)
+        yield
 
 
 _in_this_worker: _PlayerElsewhere

@@ -24,9 +24,12 @@ class SearchSettings(NamedTuple):
 # theirs, the first three settle on a poor gait for many seeds.
 _TASKS = {
     "Swimmer": (SearchSettings(0.1, 0.1, 4, 2, patience=150_000), 1_500_000),
-    "Hopper": (SearchSettings(0.01, 0.025, 8, 4, survival_bonus=1.0), 7_000_000),
+    "Hopper": (
+        SearchSettings(0.01, 0.025, 8, 4, survival_bonus=1.0, patience=1_000_000),
+        7_000_000,
+    ),
     "HalfCheetah": (
-        SearchSettings(0.02, 0.03, 8, 8, rollout_steps=150, patience=500_000),
+        SearchSettings(0.01, 0.03, 8, 6, rollout_steps=200, patience=800_000),
         4_000_000,
     ),
     "Walker2d": (SearchSettings(0.03, 0.025, 40, 30, survival_bonus=1.0), 25_000_000),
