@@ -2,6 +2,7 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from scipy.spatial import KDTree
 from scipy.spatial.distance import cdist
 
 from sevenfold.core.errors import InputError
@@ -79,3 +80,12 @@ def test_the_screen_keeps_any_number_of_neighbours(k):
     X, queries = np.split(np.random.default_rng(0).normal(size=(720, 6)), [700])
     found = NeighborIndex.build(X, tree=False).query(queries, k)[1]
     np.testing.assert_array_equal(found, by_sorting(cdist(queries, X), k)[1])
+
+
+@pytest.mark.parametrize("filled", [2, 12])
+def test_a_long_table_is_searched_rightly_whether_or_not_its_tree_pays(filled):
+    rng = np.random.default_rng(0)
+    X, queries = np.split(rng.normal(size=(7600, filled)) @ rng.normal(size=(filled, 12)), [6400])
+    index = NeighborIndex.build(X)
+    assert len(index.boxes)
+    np.testing.assert_allclose(index.query(queries, 10), KDTree(X).query(queries, 10))

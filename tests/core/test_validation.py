@@ -58,3 +58,12 @@ def test_gaps_fractions_and_too_few_labels_are_refused(labels):
 
 def test_a_numeric_series_keeps_its_order_whatever_its_index():
     assert numeric_target(pd.Series([3, 1, 2], index=[2, 0, 1]), 3).tolist() == [3, 1, 2]
+
+
+@pytest.mark.parametrize("row", [0, 700, 2999])
+def test_a_gap_is_found_anywhere_in_a_long_table(row):
+    X = np.full((3000, 7), 1e200)
+    assert fit_features(Model(), X) is X
+    X[:], X[row, 3] = 1, np.nan
+    with pytest.raises(ValueError, match="NaN"):
+        fit_features(Model(), X)

@@ -81,3 +81,9 @@ def test_altered_state_is_refused():
     model.codes_[0] = 3
     with pytest.raises(InputError, match="codes_"):
         model.check_state()
+
+
+def test_weights_of_another_shape_are_refused():
+    X, y = blobs()
+    with pytest.raises(InputError, match="weights must return shape"):
+        KNeighborsClassifier(weights=lambda distances: distances[:, :2]).fit(X, y).predict(X)

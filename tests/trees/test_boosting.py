@@ -3,12 +3,20 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 from sklearn import ensemble
 from sklearn.metrics import log_loss, mean_absolute_error, mean_pinball_loss, mean_squared_error
+from threadpoolctl import threadpool_limits
 
 from sevenfold.core.errors import InputError
 from sevenfold.trees import GradientBoostingClassifier, GradientBoostingRegressor
 from tests.support import assert_path_contract, blobs, curve
 
 VECTOR = {"multi_strategy": "multi_output_tree"}
+
+
+@pytest.fixture(autouse=True)
+def serial_peer():
+    """The threads of scikit-learn's histogram boosting crawl on a busy machine."""
+    with threadpool_limits(1, "openmp"):
+        yield
 
 
 def coarse(X):

@@ -7,6 +7,7 @@ import math
 
 import numpy as np
 
+from sevenfold.core.intrinsics import pointers, prefetch_row
 from sevenfold.core.jit import reduction
 from sevenfold.core.threads import map_threads, row_blocks
 from sevenfold.core.types import Array
@@ -14,6 +15,7 @@ from sevenfold.core.types import Array
 _TILE_ENTRIES = 2**13
 _STRIPE_ENTRIES = 2**18
 _MOST_STRIPES = 16
+_ROWS_AHEAD = 12
 _ROUNDING = 3e-7  # of a float32 squared distance, relative to the squares that enter it
 _UNDERFLOW = 1e-30
 
@@ -30,6 +32,8 @@ def _squared_gap(X: Array, row: int, centres: Array, centre: int) -> float:
 @reduction
 def _load_tile(X: Array, rows: Array, origin: Array, tile: Array, lengths: Array) -> None:
     for slot in range(len(rows)):
+        if slot + _ROWS_AHEAD < len(rows):
+            prefetch_row(pointers((X,))[0], X.shape[1], rows[slot + _ROWS_AHEAD])
         row, length = np.uintp(rows[slot]), np.float32(0)
         for j in range(X.shape[1]):
             value = np.float32(X[row, j] - origin[j])

@@ -22,14 +22,15 @@ def spread_rows(data: WeightedRows, n_clusters: int, rng: np.random.Generator) -
     """Greedy k-means++: of a few rows drawn by squared distance, keep the most useful one."""
     size = min(_SAMPLE_ROWS, _SAMPLE_ENTRIES // len(data.mean))
     rows, weights = _sample(data, max(size, _SAMPLE_PER_CLUSTER * n_clusters), rng)
-    points, lengths = data.X[rows].astype(np.float64, copy=False), data.squares[rows]
-    points -= data.mean
+    # Under each centred row stand 1 and its squared length, so that one product gives distances.
+    columns = np.ones((len(data.mean) + 2, len(rows)))
+    np.subtract(data.X[rows].T, data.mean[:, None], out=columns[:-2])
+    columns[-1] = data.squares[rows]
 
     def squares_from(picks: Array) -> Array:
-        squares = (-2 * points[picks]) @ points.T
-        squares += lengths
-        squares += lengths[picks, None]
-        return squares
+        factors = np.multiply(columns[:, picks].T, -2, order="C")
+        factors[:, -2], factors[:, -1] = columns[-1, picks], 1
+        return factors @ columns
 
     draws = rng.random((n_clusters, 4 + 2 * int(math.log(n_clusters))))
     chosen = _draw(weights, draws[0, :1]).tolist()

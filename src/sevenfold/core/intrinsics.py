@@ -11,9 +11,10 @@ from typing import Any, TypeAlias
 
 from llvmlite import ir
 from numba import types
+from numba.core import cgutils
 from numba.extending import intrinsic
 
-from sevenfold.core.jit import helper
+from sevenfold.core.jit import helper, hot_helper
 from sevenfold.core.types import Array
 
 Pointer: TypeAlias = Any
@@ -79,26 +80,56 @@ def prefetch(typing: Any, pointer: Any, index: Any) -> Any:
 
 
 @generic_instruction
-def pointers(typing: Any, group: Any) -> Any:
-    """A tuple or named tuple with each C-contiguous array replaced by a pointer to its start."""
-    members = [types.CPointer(t.dtype) if isinstance(t, types.Array) else t for t in group]
-    result = types.BaseTuple.from_types(members, getattr(group, "instance_class", None))
+def move(typing: Any, target: Any, start: Any, source: Any, first: Any, count: Any) -> Any:
+    """`target[start : start + count] = source[first : first + count]`; the two may overlap."""
 
     def codegen(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        values = [builder.extract_value(arguments[0], index) for index in range(len(group))]
-        for index, member in enumerate(group):
-            if isinstance(member, types.Array):
-                values[index] = context.make_array(member)(context, builder, values[index]).data
-        return context.make_tuple(builder, result, values)
+        to, origin = (builder.gep(arguments[place], [arguments[place + 1]]) for place in (0, 2))
+        cgutils.raw_memmove(builder, to, origin, arguments[4], target.dtype.bitwidth // 8)
+        return context.get_dummy_value()
 
-    return result(group), codegen
+    return types.void(target, types.intp, target, types.intp, types.intp), codegen
+
+
+def _members(tuple_type: Any) -> Any:
+    return tuple_type.types
+
+
+@generic_instruction
+def pointers(typing: Any, group: Any) -> Any:
+    """A tuple, named or nested, with each C-contiguous array replaced by a pointer to its start."""
+
+    def bare(kind: Any) -> Any:
+        if isinstance(kind, types.BaseTuple):
+            members = [bare(member) for member in _members(kind)]
+            return types.BaseTuple.from_types(members, getattr(kind, "instance_class", None))
+        return types.CPointer(kind.dtype) if isinstance(kind, types.Array) else kind
+
+    def strip(context: Any, builder: Any, kind: Any, value: Any) -> Any:
+        if isinstance(kind, types.BaseTuple):
+            pairs = zip(_members(kind), cgutils.unpack_tuple(builder, value), strict=True)
+            values = [strip(context, builder, *pair) for pair in pairs]
+            return context.make_tuple(builder, bare(kind), values)
+        if isinstance(kind, types.Array):
+            return context.make_array(kind)(context, builder, value).data
+        return value
+
+    def codegen(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        return strip(context, builder, group, arguments[0])
+
+    return bare(group)(group), codegen
+
+
+@hot_helper
+def prefetch_row(table: Pointer, width: int, row: int) -> None:
+    """Ask for a row that lies far off in memory, while earlier ones are worked on."""
+    for column in range(0, min(width - 1, _MOST_PREFETCHED), 8):
+        prefetch(table, row * width + column)
+    prefetch(table, row * width + width - 1)
 
 
 @helper
-def prefetch_rows(table: Pointer, width: int, rows: Array) -> None:
-    """Ask for shuffled rows, which lie all over memory, while earlier ones are worked on."""
+def prefetch_rows(table: Pointer, width: Any, rows: Array) -> None:
+    """`prefetch_row` for some dozens of rows; the processor would drop more."""
     for index in range(len(rows)):
-        start = rows[index] * width
-        for column in range(0, min(width - 1, _MOST_PREFETCHED), 8):
-            prefetch(table, start + column)
-        prefetch(table, start + width - 1)
+        prefetch_row(table, width, rows[index])

@@ -15,6 +15,12 @@ from sklearn.utils.validation import validate_data
 from sevenfold.core.errors import InputError
 from sevenfold.core.types import Array, Seed
 
+_SERIAL_DOT = 8192
+# The abstract types come last, since testing for them takes longer than a small prediction.
+_WHOLE_TYPES = int, Integral
+_REAL_TYPES = float, int, Real
+_CHOICE_TYPES = str, type(None), *_REAL_TYPES
+
 
 def kernel_ready(array: Any, dtype: Any = np.float64) -> Array:
     """C-contiguous and writable: Numba would compile again for any other kind of array."""
@@ -33,9 +39,18 @@ def _is_clean(array: Any, ndim: int, allow_nan: bool = False) -> bool:
         return False
     if array.dtype.kind != "f":
         return True
-    if array.flags.forc and math.isfinite(np.vdot(flat := array.ravel("K"), flat)):
+    if array.flags.forc and math.isfinite(_sum_of_squares(array.ravel("K"))):
         return True
     return not np.isinf(array).any() if allow_nan else bool(np.isfinite(array).all())
+
+
+def _sum_of_squares(flat: Array) -> float:
+    """The quickest pass over an array, in pieces too short to wake the threads of BLAS."""
+    if len(flat) <= _SERIAL_DOT:
+        return float(np.vdot(flat, flat))
+    pieces = flat[len(flat) % _SERIAL_DOT :].reshape(-1, _SERIAL_DOT)
+    with np.errstate(over="ignore", invalid="ignore"):
+        return np.vecdot(pieces, pieces).sum() + _sum_of_squares(flat[:_SERIAL_DOT])
 
 
 def _unwrapped(X: Any) -> tuple[Any, list[str] | None]:
@@ -187,7 +202,7 @@ def row_weights(sample_weight: Any, n_rows: int) -> Array:
 
 def check_choice(name: str, value: Any, options: Collection[Any]) -> None:
     """Refuse a parameter that is not one of `options`."""
-    if not (isinstance(value, str | Real | None) and value in options):
+    if not (isinstance(value, _CHOICE_TYPES) and value in options):
         listed = ", ".join(repr(option) for option in options)
         raise InputError(f"{name} must be one of {listed}, not {value!r}")
 
@@ -202,7 +217,7 @@ def check_number(
     whole: bool = False,
 ) -> None:
     """Refuse a parameter that is not a number in the given range."""
-    number: Any = value if isinstance(value, Integral if whole else Real) else math.nan
+    number: Any = value if isinstance(value, _WHOLE_TYPES if whole else _REAL_TYPES) else math.nan
     if at_least <= number <= at_most and (above is None or number > above):
         return
     bounds = {"at least": at_least, "above": above, "at most": at_most}

@@ -10,9 +10,9 @@ from scipy.sparse import csr_matrix
 
 from sevenfold.core.errors import InputError
 from sevenfold.core.paths import PathEstimator
-from sevenfold.core.search import NeighborIndex
+from sevenfold.core.search import FEW_QUERIES, NeighborIndex
 from sevenfold.core.state import require
-from sevenfold.core.threads import row_blocks, thread_count
+from sevenfold.core.threads import map_threads
 from sevenfold.core.types import Array, Grid
 from sevenfold.core.validation import (
     check_choice,
@@ -34,7 +34,6 @@ _ORDER_OF_METRIC = {
     "chebyshev": math.inf,
 }
 _USES_TREE = {"auto": None, "kd_tree": True, "ball_tree": True, "brute": False}
-_NEIGHBORS_PER_THREAD = 2**15
 
 
 class BaseNeighbors(PathEstimator):
@@ -113,7 +112,7 @@ class BaseNeighbors(PathEstimator):
 
     def predict(self, X: Any) -> Array:
         """The weighted vote or mean of each row's neighbours."""
-        return self._answer(X, lambda found, weights: self._decide(self._combine(found, weights)))
+        return self._answer(X, decide=True)
 
     def predict_left_out(self, X: Any, y: Any) -> Array:
         """Predict each row from all the others, in one search."""
@@ -134,28 +133,38 @@ class BaseNeighbors(PathEstimator):
             _check_step(k, weights)
         self.fit(X, y)
         X_test, most = predict_features(self, X_test), max(k for k, _ in wanted)
-        parts = []
-        for rows in _query_blocks(len(X_test), most):
-            distances, found = self._nearest(X_test[rows], most)
-            parts.append(
-                [self._combine(found[:, :k], _weigh(distances[:, :k], how)) for k, how in wanted]
-            )
+
+        def combine_each(rows: slice) -> list[Array]:
+            distances, found = self._block_neighbors(X_test[rows], most)
+            return [self._combine(found[:, :k], _weigh(distances[:, :k], how)) for k, how in wanted]
+
+        parts = map_threads(combine_each, self.index_.blocks(len(X_test), most), self.n_jobs)
         return [np.concatenate(blocks) for blocks in zip(*parts, strict=True)]
 
-    def _answer(self, X: Any, combine: Callable[[Array, Array | None], Array]) -> Array:
+    def _answer(self, X: Any, decide: bool) -> Array:
         X = predict_features(self, X)
         _check_step(self.n_neighbors, self.weights)
-        parts = []
-        for rows in _query_blocks(len(X), self.n_neighbors):
-            distances, found = self._nearest(X[rows], self.n_neighbors)
-            parts.append(combine(found, _weigh(distances, self.weights)))
-        return parts[0] if len(parts) == 1 else np.concatenate(parts)
+        if len(X) < FEW_QUERIES:
+            return self._answer_block(X, decide)
+        blocks = self.index_.blocks(len(X), self.n_neighbors)
+        return np.concatenate(
+            map_threads(lambda rows: self._answer_block(X[rows], decide), blocks, self.n_jobs)
+        )
+
+    def _answer_block(self, X: Array, decide: bool) -> Array:
+        distances, found = self._block_neighbors(X, self.n_neighbors)
+        combined = self._combine(found, _weigh(distances, self.weights))
+        return self._decide(combined) if decide else combined
+
+    def _block_neighbors(self, X: Array, k: int) -> tuple[Array, Array]:
+        return self._in_metric(*self.index_.query_block(self._placed(X), k))
 
     def _nearest(self, X: Array | None, k: int) -> tuple[Array, Array]:
         if X is None:
-            distances, found = self.index_.query_own(k, self.n_jobs)
-        else:
-            distances, found = self.index_.query(self._placed(X), k, self.n_jobs)
+            return self._in_metric(*self.index_.query_own(k, self.n_jobs))
+        return self._in_metric(*self.index_.query(self._placed(X), k, self.n_jobs))
+
+    def _in_metric(self, distances: Array, found: Array) -> tuple[Array, Array]:
         return distances**2 / 2 if self.effective_metric_ == "cosine" else distances, found
 
     def _placed(self, X: Array) -> Array:
@@ -182,11 +191,6 @@ def _check_step(n_neighbors: Any, weights: Any) -> None:
         check_choice("weights", weights, ("uniform", "distance", None))
 
 
-def _query_blocks(n_rows: int, k: int) -> list[slice]:
-    """As many rows at a time as keep the threads busy, so that memory stays small."""
-    return row_blocks(n_rows, thread_count(None) * max(1024, _NEIGHBORS_PER_THREAD // (k + 3)))
-
-
 def _weigh(distances: Array, how: Weights) -> Array | None:
     if callable(how):
         weights = np.asarray(how(distances), np.float64)
@@ -195,6 +199,8 @@ def _weigh(distances: Array, how: Weights) -> Array | None:
         weights = np.divide(distances[:, :1], distances, out=ones, where=distances > 0)
     else:
         return None
+    if weights.shape != distances.shape:
+        raise InputError(f"weights must return shape {distances.shape}, not {weights.shape}")
     totals = weights.sum(axis=1, keepdims=True)
     if not (np.isfinite(totals).all() and totals.all()):
         raise InputError("weights must be finite, and not zero for all neighbours of a row")

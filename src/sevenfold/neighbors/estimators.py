@@ -5,10 +5,22 @@ from typing import Any
 import numpy as np
 from sklearn.base import ClassifierMixin, MultiOutputMixin, RegressorMixin
 
+from sevenfold.core.jit import borrowing_kernel
 from sevenfold.core.state import require, require_array, require_indices
 from sevenfold.core.types import Array
 from sevenfold.core.validation import class_codes, numeric_target
 from sevenfold.neighbors.base import BaseNeighbors
+
+_EQUAL = np.empty((0, 0))
+
+
+@borrowing_kernel
+def _tally(votes: Array, weights: Array, shares: Array) -> None:
+    for row in range(len(votes)):
+        for place in range(votes.shape[1]):
+            shares[row, votes[row, place]] += weights[row, place] if len(weights) else 1.0
+        for code in range(0 if len(weights) else shares.shape[1]):
+            shares[row, code] /= votes.shape[1]
 
 
 class KNeighborsClassifier(ClassifierMixin, BaseNeighbors):
@@ -52,7 +64,7 @@ class KNeighborsClassifier(ClassifierMixin, BaseNeighbors):
 
     def predict_proba(self, X: Any) -> Array:
         """Each class's share of the vote."""
-        return self._answer(X, self._combine)
+        return self._answer(X, decide=False)
 
     def check_state(self) -> None:
         """Refuse fitted state that prediction could not trust."""
@@ -64,13 +76,9 @@ class KNeighborsClassifier(ClassifierMixin, BaseNeighbors):
         self.classes_, self.codes_ = class_codes(y, n_rows)
 
     def _combine(self, found: Array, weights: Array | None) -> Array:
-        n_rows, n_classes = len(found), len(self.classes_)
-        cells = self.codes_[found] + np.arange(0, n_rows * n_classes, n_classes)[:, None]
-        if weights is None:
-            shares = np.bincount(cells.ravel(), None, n_rows * n_classes) / found.shape[1]
-        else:
-            shares = np.bincount(cells.ravel(), weights.ravel(), n_rows * n_classes)
-        return shares.reshape(n_rows, n_classes)
+        shares = np.zeros((len(found), len(self.classes_)))
+        _tally(self.codes_[found], _EQUAL if weights is None else weights, shares)
+        return shares
 
     def _decide(self, combined: Array) -> Array:
         return self.classes_[combined.argmax(axis=1)]

@@ -9,7 +9,7 @@ from sevenfold.core.chance import random_bits, shuffle
 from sevenfold.core.intrinsics import pointers, prefetch_rows
 from sevenfold.core.jit import kernel
 from sevenfold.core.types import Array
-from sevenfold.neural.propagation import Buffers, Design, Source, batch_cost, penalise
+from sevenfold.neural.propagation import ROWS_AHEAD, Buffers, Design, Source, batch_cost, penalise
 from sevenfold.optim.rules import Rule, update
 
 
@@ -66,7 +66,7 @@ def run_epochs(
             steps += 1
             batch, seed = rows[start : start + size], random_bits(regime.seed, steps)
             coming = rows[start + size : start + 2 * size]
-            prefetch_rows(pointers(inputs).table, len(inputs.mean), coming)
+            prefetch_rows(pointers(inputs).table, len(inputs.mean), coming[:ROWS_AHEAD])
             for column in pointers((inputs.lookup, targets.lookup)):
                 prefetch_rows(column, np.intp(1), coming)
             prefetch_rows(pointers((row_weights,))[0], np.intp(1), coming)

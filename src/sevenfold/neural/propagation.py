@@ -9,6 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from sevenfold.core.intrinsics import pointers, prefetch_row
 from sevenfold.core.jit import inlined, kernel, reduction
 from sevenfold.core.types import Array
 from sevenfold.neural.activations import ZERO, activate, differentiate
@@ -25,6 +26,7 @@ from sevenfold.neural.sums import (
 # The columns of the table of layers. UNITS_BEFORE counts inputs and neurons of earlier layers.
 N_INPUTS, WIDTH, ACTIVATION, FIRST_WEIGHT, UNITS_BEFORE = range(5)
 
+ROWS_AHEAD = 32
 # Decay would otherwise drive unused weights into subnormal numbers, which are slow.
 _NEGLIGIBLE = np.float32(1e-12)
 
@@ -65,6 +67,8 @@ class Buffers(NamedTuple):
 def _gather(source: Source, rows: Array, batch: Array) -> None:
     table, lookup, mean, factor = source
     for row in range(len(rows)):
+        if row + ROWS_AHEAD < len(rows):
+            prefetch_row(pointers(source).table, batch.shape[1], lookup[rows[row + ROWS_AHEAD]])
         index = lookup[rows[row]]
         for column in range(batch.shape[1]):
             batch[row, column] = (table[index, column] - mean[column]) * factor[column]

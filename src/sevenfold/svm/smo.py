@@ -11,6 +11,7 @@ import math
 
 import numpy as np
 
+from sevenfold.core.bits import float_bits
 from sevenfold.core.jit import inlined, kernel
 from sevenfold.core.types import Array
 
@@ -22,14 +23,8 @@ _LEAST_CURVATURE = 1e-12
 
 
 @inlined
-def _bits(value: float) -> int:
-    """An integer that sorts as `value` does, unless that is negative."""
-    return int(np.float64(value).view(np.int64))
-
-
-@inlined
 def _packed(value: float, row: int) -> int:
-    bits = _bits(value)
+    bits = float_bits(value)
     return ((bits ^ ((bits >> 63) & _MAGNITUDE)) & ~_ROW_MASK) | row
 
 
@@ -72,9 +67,9 @@ def take_steps(
         for t in range(len(coefs)):
             slope = max(gain - residuals[t] - fall[t], 0.0)
             curvature = max(own + diagonal[t] - 2.0 * matrix[i, t], _LEAST_CURVATURE)
-            best = max(best, (_bits(slope * slope / curvature) & ~_ROW_MASK) | t)
-            widest = max(widest, _bits(slope))
-        if step == max_steps or widest <= _bits(tol):
+            best = max(best, (float_bits(slope * slope / curvature) & ~_ROW_MASK) | t)
+            widest = max(widest, float_bits(slope))
+        if step == max_steps or widest <= float_bits(tol):
             return step
         j = best & _ROW_MASK
 

@@ -6,7 +6,7 @@ import numpy as np
 
 from sevenfold.core.chance import random_seed, random_share
 from sevenfold.core.intrinsics import Pointer, pointers, record, shifted
-from sevenfold.core.jit import helper, kernel
+from sevenfold.core.jit import borrowing_kernel, helper
 from sevenfold.core.threads import map_threads, row_blocks, thread_count
 from sevenfold.core.types import Array
 from sevenfold.trees.binning import Bins
@@ -72,7 +72,7 @@ def grow_forest(
     return joined(map_threads(grow_batch, batches, n_jobs)), gains
 
 
-@kernel
+@borrowing_kernel
 def _grow_batch(
     all_bins: Bins,
     rules: Rules,

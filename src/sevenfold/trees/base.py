@@ -25,6 +25,7 @@ from sevenfold.core.validation import (
 from sevenfold.core.weights import class_weights
 from sevenfold.trees import categories
 from sevenfold.trees.binning import MAX_BINS, Bins, bin_columns
+from sevenfold.trees.sparse import list_exceptions
 from sevenfold.trees.storage import Trees, check_trees
 from sevenfold.trees.workspace import CLASSES, NUMBERS, UNLIMITED, Rules
 
@@ -137,7 +138,11 @@ class TreeModel(PathEstimator):
 
     def _bins(self, data: Training, rules: Rules) -> Bins:
         max_bins = min(self._max_bins(), max(255, _HISTOGRAM_NUMBERS // rules.width))
-        return bin_columns(data.X, data.n_categories, 0 if rules.random else max_bins, self.n_jobs)
+        if rules.random:
+            return bin_columns(data.X, data.n_categories, 0, self.n_jobs)
+        bins = bin_columns(data.X, data.n_categories, max_bins, self.n_jobs)
+        searched = rules.max_features / bins.n_features
+        return bins._replace(exceptions=list_exceptions(bins.codes, bins.n_bins, searched))
 
     def _seed(self) -> int:
         return int(generator(self.random_state).integers(2**62))

@@ -5,9 +5,10 @@ from typing import NamedTuple
 import numpy as np
 
 from sevenfold.core.intrinsics import Pointer, pointers, shifted
-from sevenfold.core.jit import helper, kernel
+from sevenfold.core.jit import borrowing_kernel, helper
 from sevenfold.core.threads import map_threads, row_blocks
 from sevenfold.core.types import Array
+from sevenfold.trees.sparse import Exceptions, no_exceptions
 
 MAX_BINS = 65_535
 _CELLS_PER_BLOCK = 2**17
@@ -26,6 +27,7 @@ class Bins(NamedTuple):
     n_rows: int
     n_features: int
     stride: int
+    exceptions: Exceptions
 
 
 def bin_columns(X: Array, n_categories: Array, max_bins: int, n_jobs: int | None) -> Bins:
@@ -38,7 +40,8 @@ def bin_columns(X: Array, n_categories: Array, max_bins: int, n_jobs: int | None
     highest = np.empty((n_features, stride))
     lowest = highest if n_rows <= max_bins else np.empty_like(highest)
     codes, n_bins = np.empty((n_features, n_rows), np.uint16), n_categories + 1
-    bins = Bins(X, codes, lowest, highest, n_bins, n_categories, n_rows, n_features, stride)
+    none = no_exceptions(n_features)
+    bins = Bins(X, codes, lowest, highest, n_bins, n_categories, n_rows, n_features, stride, none)
     if n_categories.any():
         codes[n_categories > 0] = np.fmax(X[:, n_categories > 0].T + 1, 0)
     if max_bins == 0:
@@ -52,7 +55,7 @@ def bin_columns(X: Array, n_categories: Array, max_bins: int, n_jobs: int | None
     return bins
 
 
-@kernel
+@borrowing_kernel
 def _bin_block(all_bins: Bins, first: int, last: int, columns: Array, ordered: Array) -> None:
     bins = pointers(all_bins)
     raw, ascending = pointers((columns, ordered))

@@ -2,14 +2,15 @@
 
 from typing import Any
 
+from sevenfold.core.bits import bit
 from sevenfold.core.chance import random_share
 from sevenfold.core.intrinsics import Pointer, shifted
 from sevenfold.core.jit import helper, hot_helper
+from sevenfold.core.quads import splat, store
 from sevenfold.trees.binning import Bins
 from sevenfold.trees.histograms import add_rows, list_bins_of_rows, list_filled_bins
-from sevenfold.trees.lowlevel import bit
-from sevenfold.trees.quads import splat, store
 from sevenfold.trees.scores import NO_SPLIT, best_cut
+from sevenfold.trees.sparse import fill_usual_bin
 from sevenfold.trees.workspace import CLASSES, Pool, Rules, Workspace
 
 # Scores closer than this are tied, so that rounding does not decide between equal splits.
@@ -33,13 +34,19 @@ def search_feature(
     rows, size = shifted(work.rows, node.start), node.stop - node.start
     n_bins, codes = bins.n_bins[feature], shifted(bins.codes, feature * bins.n_rows)
     total, order, histogram = work.total, work.order, work.histogram
+    usual = bins.exceptions.usual[feature]
+    summed = node.slot >= 0 or usual >= 0
     if node.slot >= 0:
         place = node.slot * pool.slot_size + pool.first_bin[feature] * width
         histogram = shifted(pool.histograms, place)
+    elif usual >= 0:
+        histogram = shifted(work.sparse_histograms, bins.exceptions.first_bin[feature] * width)
     else:
         labelled = rules.kind == CLASSES
         add_rows(histogram, codes, rows, size, work.cells, work.labels, width, labelled)
-    if node.slot >= 0 or 2 * size > n_bins:
+    if usual >= 0:
+        fill_usual_bin(histogram, n_bins, usual, width, total)
+    if summed or 2 * size > n_bins:
         count = list_filled_bins(histogram, n_bins, width, order)
     else:
         count = list_bins_of_rows(codes, rows, size, n_bins, work.marks, order)
@@ -66,7 +73,7 @@ def search_feature(
                 _write_category_set(words, n_bins, order, count, position, node.gap_right != 0)
         best = max(best, score)
 
-    if node.slot < 0:
+    if not summed:
         for place in range(0, width, 4):
             for position in range(count):
                 store(histogram, order[position] * width + place, splat(0.0))

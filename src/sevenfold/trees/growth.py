@@ -4,14 +4,14 @@ import math
 from typing import Any
 
 from sevenfold.core.chance import random_seed
-from sevenfold.core.intrinsics import Pointer, record, shifted
+from sevenfold.core.intrinsics import Pointer, move, record, shifted
 from sevenfold.core.jit import helper, hot_helper
 from sevenfold.trees.binning import Bins
 from sevenfold.trees.scores import NO_SPLIT
 from sevenfold.trees.splits import find_split
 from sevenfold.trees.storage import Trees
 from sevenfold.trees.teamwork import FILL, share
-from sevenfold.trees.workspace import POOLED_ROWS, UNLIMITED, Pool, Rules, Workspace
+from sevenfold.trees.workspace import UNLIMITED, Pool, Rules, Workspace
 
 
 @helper
@@ -49,7 +49,7 @@ def grow_tree(
             node.gain = NO_SPLIT
             if not full and _may_split(rules, node):
                 node.gain = find_split(bins, rules, work, pool, trees, index, root + index)
-            if node.gain < 0 or node.stop - node.start < POOLED_ROWS:
+            if node.gain < 0 or node.stop - node.start < pool.pooled_rows:
                 _free_slot(pool, node)
             if node.gain >= 0:
                 _enqueue(work, rules, index, n_waiting)
@@ -123,23 +123,25 @@ def _partition(bins: Bins, rules: Rules, work: Workspace, trees: Trees, node: An
     """Put the rows that go left first, keeping their order; return where the others start."""
     feature, rows, spare = trees.feature[at], work.rows, work.spare_rows
     codes = shifted(bins.codes, feature * bins.n_rows)
-    middle, n_right = node.start + 0, 0
+    n_right = 0
     categorical = bins.n_categories[feature] > 0
     words = shifted(trees.category_sets, int(trees.threshold[at]) if categorical else 0)
     column, threshold = shifted(bins.X, feature), trees.threshold[at]
     gap_right = trees.gap_right[at] + 0
     cut = node.below - gap_right
-    for index in range(node.start, node.stop):
-        rows[middle] = spare[n_right] = row = rows[index]
-        if categorical:
-            right = words[codes[row] >> 6] >> (codes[row] & 63) & 1
-        elif rules.random:
-            value = column[row * bins.n_features]
-            right = (value > threshold) | (value != value) & gap_right
-        else:  # subtracting 1 turns the gaps' bin 0 into the last
-            right = int((codes[row] - gap_right) & 0xFFFFF > cut)
-        middle += 1 - right
-        n_right += right
-    for index in range(n_right):
-        rows[middle + index] = spare[index]
+    if categorical or rules.random:
+        for index in range(node.start, node.stop):
+            rows[index - n_right] = spare[n_right] = row = rows[index]
+            if categorical:
+                right = words[codes[row] >> 6] >> (codes[row] & 63) & 1
+            else:
+                value = column[row * bins.n_features]
+                right = (value > threshold) | (value != value) & gap_right
+            n_right += right
+    else:  # the usual case has a loop of its own; subtracting 1 turns the gaps' bin 0 into the last
+        for index in range(node.start, node.stop):
+            rows[index - n_right] = spare[n_right] = row = rows[index]
+            n_right += (codes[row] - gap_right) & 0xFFFFF > cut
+    middle = node.stop - n_right
+    move(rows, middle, spare, 0, n_right)
     return middle

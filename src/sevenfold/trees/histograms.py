@@ -1,19 +1,14 @@
-"""Sums of a node's rows: in all, for each bin of one feature, and for all features at once."""
+"""Sums of a node's rows: in all, and for each bin of one feature."""
 
 import math
-from typing import Any
 
-from sevenfold.core.intrinsics import Pointer, prefetch, shifted
+from sevenfold.core.bits import bit, count_bits, lowest_bit, without_lowest_bit
+from sevenfold.core.intrinsics import Pointer, shifted
 from sevenfold.core.jit import helper, hot_helper
-from sevenfold.trees.binning import Bins
-from sevenfold.trees.lowlevel import bit, copy_words, count_bits, lowest_bit, without_lowest_bit
-from sevenfold.trees.quads import add_to, load, minus, plus, quad, splat, store
+from sevenfold.core.quads import add_to, load, plus, quad, splat, store
 from sevenfold.trees.workspace import (
-    BLOCK_ROWS,
-    LOOK_AHEAD,
     MARKED_WORDS,
     NUMBERS,
-    Pool,
     Rules,
     Workspace,
 )
@@ -173,80 +168,3 @@ def _take_bits(words: Pointer, place: int, found: Pointer, count: int) -> int:
             word = without_lowest_bit(word)
             count += 1
     return total
-
-
-@helper
-def fill_slots(
-    bins: Bins, rules: Rules, work: Workspace, pool: Pool, node: Any, rest: int, band: int
-) -> None:
-    """Sum a node's rows into its slot, for one band of features, in tiles that fit the cache.
-
-    Unless `rest` is -1, that slot turns from the parent's histograms into the sibling's.
-    """
-    first_group, n_groups = pool.bands[band], pool.bands[band + 1] - pool.bands[band]
-    first_bin = shifted(pool.first_bin, 4 * first_group)
-    low, high = first_bin[0] * work.width, first_bin[4 * n_groups] * work.width
-    histograms = shifted(pool.histograms, node.slot * pool.slot_size)
-    by_row, cells = shifted(pool.by_row, first_group * bins.n_rows), pool.cells
-    for place in range(low, high, 4):
-        store(histograms, place, splat(0.0))
-    for start in range(node.start, node.stop, BLOCK_ROWS):
-        rows, size = shifted(work.rows, start), min(BLOCK_ROWS, node.stop - start)
-        if work.width > 4:
-            _add_wide_block(bins, rules, work, pool, histograms, rows, size, band)
-            continue
-        for index in range(size):
-            prefetch(by_row, rows[index + LOOK_AHEAD] * n_groups)
-            prefetch(by_row, rows[index + LOOK_AHEAD] * n_groups + 7)
-            prefetch(work.stats, 2 * rows[index + LOOK_AHEAD])
-            stats, words = (
-                shifted(work.stats, 2 * rows[index]),
-                shifted(by_row, rows[index] * n_groups),
-            )
-            store(cells, 4 * index, quad(1.0, stats[0], stats[1], 0.0))
-            for group in range(0, n_groups, 8):
-                copy_words(shifted(pool.block, index * n_groups + group), shifted(words, group))
-        for group in range(n_groups):
-            first = shifted(histograms, 4 * first_bin[4 * group])
-            second = shifted(histograms, 4 * first_bin[4 * group + 1])
-            third = shifted(histograms, 4 * first_bin[4 * group + 2])
-            fourth = shifted(histograms, 4 * first_bin[4 * group + 3])
-            for index in range(size):
-                cell = load(cells, 4 * index)
-                word = pool.block[index * n_groups + group] + 0
-                add_to(first, 4 * (word & 255), cell)
-                add_to(second, 4 * (word >> 8 & 255), cell)
-                add_to(third, 4 * (word >> 16 & 255), cell)
-                add_to(fourth, 4 * (word >> 24), cell)
-    if rest >= 0:
-        others = shifted(pool.histograms, rest * pool.slot_size)
-        for place in range(low, high, 4):
-            store(others, place, minus(load(others, place), load(histograms, place)))
-
-
-@hot_helper
-def _add_wide_block(
-    bins: Bins,
-    rules: Rules,
-    work: Workspace,
-    pool: Pool,
-    slot: Pointer,
-    rows: Pointer,
-    size: int,
-    band: int,
-) -> None:
-    gather_numbers(work, rules, rows, size, pool.cells, work.left)
-    for feature in range(4 * pool.bands[band], min(4 * pool.bands[band + 1], bins.n_features)):
-        histogram = shifted(slot, pool.first_bin[feature] * work.width)
-        codes = shifted(bins.codes, feature * bins.n_rows)
-        add_rows(histogram, codes, rows, size, pool.cells, work.labels, work.width, False)
-
-
-@hot_helper
-def sum_bins(histogram: Pointer, n_bins: int, width: int, total: Pointer) -> None:
-    """The cell of the whole node from its histogram of any one feature."""
-    for place in range(0, width, 4):
-        cell = splat(0.0)
-        for code in range(n_bins):
-            cell = plus(cell, load(histogram, code * width + place))
-        store(total, place, cell)

@@ -1,4 +1,4 @@
-"""Bit tricks and atomic counters for the tree kernels."""
+"""Copies of words and atomic counters for the tree kernels."""
 
 from typing import Any
 
@@ -16,24 +16,6 @@ def _copy_eight_words(builder: Any, target: Any, source: Any) -> None:
 
 _WORDS = types.CPointer(types.uint32)
 copy_words = instruction(types.void(_WORDS, _WORDS), _copy_eight_words)
-
-float_bits = instruction(
-    types.int64(types.float64), lambda builder, x: builder.bitcast(x, ir.IntType(64))
-)
-bits_float = instruction(
-    types.float64(types.int64), lambda builder, x: builder.bitcast(x, ir.DoubleType())
-)
-bit = instruction(
-    types.int64(types.int64),
-    lambda builder, x: builder.shl(x.type(1), builder.and_(x, x.type(63))),
-)
-count_bits = instruction(types.int64(types.int64), ir.IRBuilder.ctpop)
-lowest_bit = instruction(
-    types.int64(types.int64), lambda builder, x: builder.cttz(x, ir.IntType(1)(0))
-)
-without_lowest_bit = instruction(
-    types.int64(types.int64), lambda builder, x: builder.and_(x, builder.sub(x, x.type(1)))
-)
 
 
 def _atomic_read(builder: Any, counters: Any, index: Any) -> Any:

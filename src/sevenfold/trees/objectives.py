@@ -7,7 +7,7 @@ import numpy as np
 
 from sevenfold.core.chance import random_share
 from sevenfold.core.intrinsics import Pointer, pointers, shifted
-from sevenfold.core.jit import helper, hot_helper, kernel
+from sevenfold.core.jit import borrowing_kernel, helper, hot_helper
 from sevenfold.core.losses import logistic
 from sevenfold.core.types import Array
 from sevenfold.trees.workspace import Rules, Workspace
@@ -43,7 +43,7 @@ def make_objective(loss: int, alpha: float, y: Array, weights: Array, baseline: 
     )
 
 
-@kernel
+@borrowing_kernel
 def mean_loss(objective: Objective) -> float:
     """The loss of the current scores."""
     return update_residuals(pointers(objective))

@@ -5,8 +5,7 @@ import math
 from sevenfold.core.chance import random_share
 from sevenfold.core.intrinsics import Pointer, shifted
 from sevenfold.core.jit import hot_helper
-from sevenfold.trees.binning import Bins
-from sevenfold.trees.quads import (
+from sevenfold.core.quads import (
     add_to,
     if_below,
     lane,
@@ -20,6 +19,7 @@ from sevenfold.trees.quads import (
     store,
     times,
 )
+from sevenfold.trees.binning import Bins
 from sevenfold.trees.scores import information, split_scores
 from sevenfold.trees.workspace import CLASSES, Rules, Workspace
 

@@ -1,13 +1,13 @@
 """The rounds of boosting: each grows trees on the residuals that the rounds before it left."""
 
 from functools import partial
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from sevenfold.core.chance import random_seed, random_share
-from sevenfold.core.intrinsics import Pointer, pointers, record, shifted
-from sevenfold.core.jit import helper, hot_helper, kernel
+from sevenfold.core.intrinsics import Pointer, move, pointers, record, shifted
+from sevenfold.core.jit import borrowing_kernel, helper, inlined
 from sevenfold.core.threads import thread_count
 from sevenfold.core.types import Array
 from sevenfold.trees.binning import Bins
@@ -87,7 +87,7 @@ class Booster:
         self.losses += losses.tolist()
 
 
-@kernel
+@borrowing_kernel
 def _run_rounds(
     all_bins: Bins,
     rules: Rules,
@@ -110,8 +110,7 @@ def _run_rounds(
             _draw_sample(schedule.sample, size, bins.n_rows, random_seed(seed, -4))
         for output in range(0, task.n_outputs, rules.n_outputs):
             write_derivatives(task, work, output)
-            for index in range(size):
-                work.rows[index] = schedule.sample[index]
+            move(work.rows, 0, schedule.sample, 0, size)
             tree_seed = random_seed(seed, output)
             grow_tree(bins, rules, work, pool, trees, tree, size, tree_seed, schedule.gains)
             _write_leaves(task, rules, work, trees, tree, output, schedule.learning_rate)
@@ -156,7 +155,7 @@ def _write_leaves(
         trees.value_start[at + 1] = entry
 
 
-@hot_helper
+@inlined
 def _score_other_rows(
     task: Objective, schedule: _Schedule, trees: Trees, tree: int, bins: Bins
 ) -> None:
@@ -165,6 +164,7 @@ def _score_other_rows(
         count = min(WALKERS, task.n_rows - start)
         for walker in range(count):
             nodes[walker], rows[walker] = trees.roots[tree], schedule.sample[start + walker]
-        descend(trees, bins.X, bins.n_features, nodes, count, False)
+        plain: Any = np.bool_(False)  # a literal would compile `descend` twice
+        descend(trees, bins.X, bins.n_features, nodes, count, plain)
         for walker in range(count):
             add_leaf(trees, nodes[walker], shifted(task.scores, rows[walker] * task.n_outputs))

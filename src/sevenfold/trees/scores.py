@@ -6,10 +6,10 @@ all outputs, the squared sum divided by the weight.
 
 import math
 
+from sevenfold.core.bits import bits_float, float_bits
 from sevenfold.core.intrinsics import Pointer, shifted
 from sevenfold.core.jit import helper, hot_helper
-from sevenfold.trees.lowlevel import bits_float, float_bits
-from sevenfold.trees.quads import (
+from sevenfold.core.quads import (
     TAG_BITS,
     Quad,
     divided,

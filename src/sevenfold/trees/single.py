@@ -44,7 +44,7 @@ class SingleTree(TreeModel):
             self.trees_ = self._grow(data, rules, self._seed())[0]
             self.rule_weights_ = np.empty((0, self.n_features_in_))
         self.trees_.value[:] *= data.scale
-        self.has_gaps_ = np.isnan(data.X.min(axis=0))
+        self.has_gaps_: Any = np.isnan(data.X).any(axis=0)
         self.leaves_ = self._summarise(data)
         if self.ccp_alpha > 0:
             nodes = self._describe()

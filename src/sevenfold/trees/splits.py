@@ -4,13 +4,16 @@ import math
 from typing import Any
 
 from sevenfold.core.chance import random_seed, random_share
-from sevenfold.core.intrinsics import record, shifted
+from sevenfold.core.intrinsics import Pointer, record, shifted
 from sevenfold.core.jit import helper, hot_helper
+from sevenfold.core.quads import splat, store
 from sevenfold.trees.binning import Bins
 from sevenfold.trees.feature_search import TIE, search_feature
-from sevenfold.trees.histograms import gather_classes, gather_numbers, sum_bins
+from sevenfold.trees.histograms import gather_classes, gather_numbers
 from sevenfold.trees.random_cuts import GAP_SIDE, SCORE, THRESHOLD, offer_random_cuts
 from sevenfold.trees.scores import NO_SPLIT, information
+from sevenfold.trees.slots import sum_bins
+from sevenfold.trees.sparse import add_exceptions
 from sevenfold.trees.storage import Trees
 from sevenfold.trees.teamwork import SEARCH, share
 from sevenfold.trees.workspace import CLASSES, GRADIENTS, NUMBERS, Pool, Rules, Workspace
@@ -34,28 +37,34 @@ def find_split(
     width, unsplit, ceiling = _measure(bins, rules, work, pool, node)
     if width == 0:
         return NO_SPLIT
+    if node.slot < 0 and bins.exceptions.n_bins:
+        histograms, labelled = work.sparse_histograms, rules.kind == CLASSES
+        for place in range(0, bins.exceptions.n_bins * width, 4):
+            store(histograms, place, splat(0.0))
+        add_exceptions(
+            bins.exceptions, histograms, rows, size, work.cells, work.labels, width, labelled
+        )
     # A team scores all features first; only the best are searched again, to note their splits.
-    floor = NO_SPLIT
-    if pool.n_bands > 1:
-        everything = rules.max_features == bins.n_features
-        if everything and (node.slot >= 0 or size * bins.n_features >= _LEAST_SHARED_CELLS):
-            share(bins, rules, work, pool, SEARCH, index, width)
-            floor = 0.0
-            for feature in range(bins.n_features):
-                floor = max(floor, work.feature_scores[feature] * (1 - 1e-6))
+    floor, leader = NO_SPLIT, -1
+    everything = pool.n_bands > 1 and rules.max_features == bins.n_features
+    if everything and (node.slot >= 0 or size * bins.n_features >= _LEAST_SHARED_CELLS):
+        share(bins, rules, work, pool, SEARCH, index, width)
+        floor, leader = _lead(work.feature_scores, bins.n_features)
 
     words = shifted(trees.category_sets, work.n_words[0])
     best = bar = NO_SPLIT / 2
     tried = drawn = chosen = 0
     threshold = 0.0
     while tried < bins.n_features and (tried < rules.max_features or best < 0) and bar < ceiling:
-        if tried == drawn:
+        if tried == drawn and leader < 0:
             drawn = _draw_features(work, bins.n_features, drawn, node.seed)
             if rules.random:
                 four, seed = shifted(work.features, tried), random_seed(node.seed, -8 - tried)
                 offer_random_cuts(bins, rules, work, four, rows, size, width, seed)
         feature, offer = work.features[tried] + 0, shifted(work.offers, tried & 3)
         tried += 1
+        if leader >= 0:  # only ties need the features in a random order
+            feature, tried = leader, bins.n_features
         if rules.random and not bins.n_categories[feature]:
             score = offer[SCORE]
             if score > bar:
@@ -106,6 +115,17 @@ def _measure(
         if ceiling - unsplit <= rules.tolerated_error * total[1]:
             width = 0
     return width, unsplit, ceiling
+
+
+@hot_helper
+def _lead(scores: Pointer, n_features: int) -> tuple[float, int]:
+    """The least score that may tie with the best, and the only feature to reach it, or -1."""
+    floor, leader, count = 0.0, 0, 0
+    for feature in range(n_features):
+        if scores[feature] >= floor:
+            count = 1 if scores[feature] * (1 - 1e-6) > floor / (1 - 1e-6) else count + 1
+            floor, leader = max(floor, scores[feature] * (1 - 1e-6)), feature
+    return floor, leader if count == 1 else -1
 
 
 @hot_helper

@@ -12,12 +12,12 @@ from collections.abc import Callable
 from functools import partial
 
 from sevenfold.core.intrinsics import pointers, record
-from sevenfold.core.jit import helper, kernel
+from sevenfold.core.jit import borrowing_kernel, helper, inlined
 from sevenfold.core.threads import map_threads
 from sevenfold.trees.binning import Bins
 from sevenfold.trees.feature_search import search_feature
-from sevenfold.trees.histograms import fill_slots
 from sevenfold.trees.lowlevel import atomic_add, atomic_read, atomic_swap_if
+from sevenfold.trees.slots import fill_slots
 from sevenfold.trees.workspace import Pool, Rules, Workspace, make_workspace
 
 FILL, SEARCH = range(2)
@@ -25,7 +25,7 @@ FILL, SEARCH = range(2)
 _POSTED, _CLAIMED, _JOB, _NODE, _DETAIL, _CLOSED = range(6)
 _FINISHED = 16  # on another cache line
 _PATIENCE = 50_000
-_SHARED = "stats", "rows", "nodes", "cells", "total", "feature_scores"
+_SHARED = "stats", "rows", "nodes", "cells", "total", "sparse_histograms", "feature_scores"
 
 
 class Team:
@@ -67,7 +67,7 @@ class Team:
         map_threads(lambda job: job(), jobs, len(jobs))
 
 
-@helper
+@inlined
 def share(
     bins: Bins,
     rules: Rules,
@@ -85,7 +85,7 @@ def share(
         _take_piece(bins, rules, work, pool)
 
 
-@kernel
+@borrowing_kernel
 def _watch(bins: Bins, rules: Rules, work: Workspace, pool: Pool) -> None:
     """Take pieces until the board closes or stays empty for a while."""
     board, idle = pointers(pool).board, 0
@@ -108,7 +108,9 @@ def _take_piece(bins: Bins, rules: Rules, work: Workspace, pool: Pool) -> None:
     if board[_JOB] == FILL:
         fill_slots(bins, rules, work, pool, node, detail, band)
     else:
-        for feature in range(4 * pool.bands[band], min(4 * pool.bands[band + 1], bins.n_features)):
+        n_groups = (bins.n_features + 3) // 4  # without sparse features, those that it summed
+        first, last = band * n_groups // pool.n_bands, (band + 1) * n_groups // pool.n_bands
+        for feature in range(4 * first, min(4 * last, bins.n_features)):
             work.feature_scores[feature] = search_feature(
                 bins, rules, work, pool, node, feature, detail, math.inf, work.marks
             )

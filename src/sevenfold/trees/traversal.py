@@ -4,7 +4,7 @@ import numpy as np
 
 from sevenfold.core.errors import InputError
 from sevenfold.core.intrinsics import Pointer, pointers, shifted
-from sevenfold.core.jit import helper, hot_helper, kernel
+from sevenfold.core.jit import borrowing_kernel, helper, hot_helper
 from sevenfold.core.threads import map_threads, row_blocks
 from sevenfold.core.types import Array
 from sevenfold.trees.storage import Trees
@@ -61,7 +61,7 @@ def _walk_blocks(
     map_threads(walk, row_blocks(len(X), block_rows), n_jobs)
 
 
-@kernel
+@borrowing_kernel
 def _walk(
     all_trees: Trees,
     X: Array,

@@ -87,6 +87,34 @@ def _tag(builder: Any, x: Any, position: Any) -> Any:
     return builder.bitcast(builder.sub(bits, positions), _VECTOR)
 
 
+def _load_first(builder: Any, numbers: Any, index: Any, count: Any) -> Any:
+    """Up to `count` numbers and then zeros; the memory after them is not touched."""
+    counts = ir.VectorType(count.type, 4)
+    first = builder.insert_element(counts(ir.Undefined), count, ir.IntType(32)(0))
+    wanted = builder.icmp_signed(
+        "<", counts([0, 1, 2, 3]), _shuffle(builder, first, first, 0, 0, 0, 0)
+    )
+    arguments = _quad_address(builder, numbers, index), ir.IntType(32)(8), wanted, _VECTOR(None)
+    return _call(builder, "llvm.masked.load.v4f64.p0", _VECTOR, *arguments)
+
+
+def _at_most(builder: Any, a: Any, b: Any) -> Any:
+    """A bit for each lane in which `a` does not exceed `b`."""
+    flags = builder.bitcast(builder.fcmp_ordered("<=", a, b), ir.IntType(4))
+    return builder.zext(flags, ir.IntType(64))
+
+
+def _power(builder: Any, x: Any, exponent: Any) -> Any:
+    # LLVM would run its own power instruction even in a branch that is not taken.
+    bases = (builder.extract_element(x, ir.IntType(32)(place)) for place in range(4))
+    return _pack(builder, *(_call(builder, "pow", exponent.type, base, exponent) for base in bases))
+
+
+def _call(builder: Any, name: str, result: Any, *arguments: Any) -> Any:
+    kind = ir.FunctionType(result, [argument.type for argument in arguments])
+    return builder.call(builder.module.declare_intrinsic(name, fnty=kind), arguments)
+
+
 quad = instruction(_QUAD(*[types.float64] * 4), _pack)
 splat = instruction(_QUAD(types.float64), lambda builder, x: _pack(builder, x, x, x, x))
 lane = instruction(types.float64(_QUAD, types.int32), ir.IRBuilder.extract_element)
@@ -98,6 +126,11 @@ if_below = instruction(_QUAD(*[_QUAD] * 4), _if_below)
 # Both give their second argument where the first is NaN.
 smaller = instruction(_QUAD(_QUAD, _QUAD), lambda builder, a, b: _if_below(builder, a, b, a, b))
 larger = instruction(_QUAD(_QUAD, _QUAD), lambda builder, a, b: _if_below(builder, b, a, a, b))
+absolute = instruction(
+    _QUAD(_QUAD), lambda builder, a: _call(builder, "llvm.fabs.v4f64", _VECTOR, a)
+)
+power = instruction(_QUAD(_QUAD, types.float64), _power)
+at_most = instruction(types.int64(_QUAD, _QUAD), _at_most)
 lanes = instruction(types.UniTuple(_QUAD, 4)(*[_QUAD] * 4), _transpose)
 sum_lanes = instruction(types.float64(_QUAD), _sum_lanes)
 tagged = instruction(_QUAD(_QUAD, types.int64), _tag)
@@ -105,6 +138,7 @@ load = instruction(
     _QUAD(_NUMBERS, types.intp),
     lambda builder, numbers, index: builder.load(_quad_address(builder, numbers, index), align=8),
 )
+load_first = instruction(_QUAD(_NUMBERS, types.intp, types.intp), _load_first)
 store = instruction(
     types.void(_NUMBERS, types.intp, _QUAD),
     lambda builder, numbers, index, vector: builder.store(
