@@ -74,6 +74,27 @@ def test_a_subjects_rows_stay_together_and_its_name_is_not_used(options):
         assert not set(X["who"][train]) & set(X["who"][test])
 
 
+@pytest.mark.parametrize("form", ["{}_visit{}", "scans/{}-{}.png", "{} {}"])
+def test_subjects_are_found_at_the_start_of_row_names(form):
+    X, y = visits()
+    X[["m0", "m1"]] += np.random.default_rng(1).normal(size=(len(X), 2))
+    subject = X.pop("who")
+    X["file"] = [form.format(name, row % 6) for row, name in enumerate(subject)]
+    result = prepare(X, y, task="classification")
+    assert plan_of(result) == ("groups", "file")
+    assert pd.Series(result.plan.units).groupby(subject).nunique().max() == 1
+    assert result.plan.n_units == 40
+
+
+@pytest.mark.parametrize("numbered", [False, True])
+def test_the_subjects_that_are_to_be_recognised_are_no_groups(numbered):
+    X, _ = visits()
+    X[["m0", "m1", "m2"]] += np.random.default_rng(1).normal(size=(len(X), 3))
+    y = X["who"].str.lower()
+    X["who"] += [f"_{row % 6}" * numbered for row in range(len(X))]
+    assert plan_of(prepare(X, y, task="classification")) == ("folds", None)
+
+
 def test_subjects_with_identical_rows_are_still_named():
     X, y = visits(each=1)
     result = prepare(X.loc[X.index.repeat(4)], y.repeat(4), task="classification")
@@ -129,6 +150,23 @@ def test_a_random_walk_without_a_time_column_follows_the_rows():
     X, y = walk(500)
     result = prepare(X.drop(columns="day"), y, task="regression")
     assert (result.plan.scheme, result.plan_column) == ("time", None)
+
+
+def test_classes_along_a_recording_follow_the_rows_unless_they_are_sorted():
+    X, level = walk(600, seed=3)
+    X, y = X.drop(columns="day"), np.sin(level / 2) > 0
+    assert plan_of(prepare(X, y, task="classification")) == ("time", None)
+    for order in np.argsort(y, kind="stable"), np.argsort(X["m0"]):
+        assert plan_of(prepare(X.iloc[order], y[order], task="classification"))[0] == "folds"
+
+
+@pytest.mark.parametrize(
+    ("name", "times"), [("time_s", np.arange(200) / 50), ("x", 1990 + np.arange(200) / 12)]
+)
+def test_a_time_may_have_decimals(name, times):
+    X, y = walk()
+    result = prepare(X.drop(columns="day").assign(**{name: times}), y, task="regression")
+    assert plan_of(result) == ("time", name)
 
 
 def test_blocks_of_one_series_are_not_subjects():

@@ -130,6 +130,12 @@ def test_a_strong_column_does_not_hide_the_other_term():
     assert "'discount'" in warnings[1]
 
 
+def test_columns_that_tick_one_class_each_head_the_report():
+    ticks = pd.get_dummies(LABELS, drop_first=True)
+    (warning,) = prepare(X.join(ticks), LABELS, task="classification").warnings
+    assert "worked out from 'low', 'mid'" in warning
+
+
 def test_one_huge_row_makes_no_formula():
     table = AMOUNTS.copy()
     table.iloc[0] *= 1e4

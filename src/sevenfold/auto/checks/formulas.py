@@ -11,14 +11,17 @@ _SPARE_ROWS = 10
 _ROUNDING = 0.005  # of the target's range
 
 
-def find_formula(survey: Survey, columns: Array, y: Array) -> list[int]:
-    """Two or more columns of which `y` is a weighted sum, a product or a ratio; else none."""
-    columns = columns[survey.types[columns] == "number"]
+def find_formula(survey: Survey, columns: Array, y: Array, classify: bool) -> list[int]:
+    """Two or more columns of which `y` is a weighted sum, a product or a ratio; else none.
+
+    Class codes are a weighted sum of the columns that tick one class each.
+    """
+    columns = columns[((survey.types == "number") | (survey.distinct == 2))[columns]]
     columns = columns[survey.present[columns] >= 0.98 * survey.n_rows]
     rows = survey.sample()[:_MOST_ROWS]
-    values, y = survey.values[np.ix_(columns, rows)], y[rows]
+    values, y = survey.values[np.ix_(columns, rows)], y[rows].astype(np.float64)
     terms = columns[_terms(values, y)]
-    if len(terms) == 0 and np.mean(y > 0) > 0.5:
+    if len(terms) == 0 and not classify and np.mean(y > 0) > 0.5:
         values, y = values[:, y > 0], y[y > 0]
         positive = ~(values <= 0).any(axis=1)
         terms = columns[positive][_terms(np.log(values[positive]), np.log(y))]

@@ -54,7 +54,7 @@ def leak_warnings(
             f"{subject} alone predicts the target almost perfectly. If it is not known before the "
             "target is, leave it out (--ignore): the estimate is then too good."
         )
-    terms = [] if classify else find_formula(survey, usable, y)
+    terms = find_formula(survey, usable, y, classify)
     if not set(terms) <= set(suspects):
         warnings.append(
             f"The target can be worked out from {listed([survey.names[at] for at in terms])}. If "

@@ -25,9 +25,10 @@ _IDENTIFIERS = _words(
     "reference row rowname rownames serial unnamed uuid"
 )
 _TIMES = _words(
-    "clock created cycle date datetime day dt elapsed epoch hour minute month period quarter "
-    "sec second step t tick time timestamp timestep trend ts week year yr"
+    "clock created cycle date datetime day dt elapsed epoch hour minute month period qtr quarter "
+    "sec second step t tick time timestamp timestep trend ts week wk year yr"
 )
+_TIME_UNITS = _words("days h hours local min minutes ms ns s seconds stamp us utc")
 _QUANTITIES = _words("age average avg count mean median pct per percent rate ratio share sum total")
 _MEASURES = _words("age depth distance dose height length size speed temp temperature weight")
 _BIRTHS = _words("birth birthdate birthday born built dob founded")
@@ -73,6 +74,8 @@ def _hint(name: str) -> Hint:
     if _BIRTHS.intersection(words):
         return "birth"
     numbered = words[-1] in _IDENTIFIERS or words[-1] in ("code", "name")
+    if len(words) > 1 and words[-2] in _TIMES and words[-1] in _TIME_UNITS:
+        return "time"
     noun = words[-2] if numbered and len(words) > 1 else words[-1]
     if noun in _SUBJECTS:
         return "subject"

@@ -32,6 +32,8 @@ _MOST_COVARIATES = 64
 _FEWEST_MOMENTS = 10
 _CERTAIN = 3.5  # standard errors
 _PERIODS = 6
+_FINE = 20  # values
+_JUDGED_STEPS = 20_000
 # Dates written 20240131, and seconds or milliseconds since 1970.
 _STAMPS = ((19_000_101, 21_001_231), (6e8, 2.2e9), (6e11, 2.2e12))
 _YEARS = ((1500, 2200), (190_001, 210_012))  # also with the month, as 202401
@@ -74,8 +76,11 @@ def _axis_of(survey: Survey, column: int, is_counter: bool) -> Axis | None:
         if is_counter or _lie_within(values, _STAMPS) or in_order or panel_keys(survey, column):
             return Axis.PLAIN
         return Axis.POSSIBLE if seldom_tied else None
-    if kind != "number" or not survey.whole[column]:
+    if kind != "number":
         return None
+    if not survey.whole[column]:  # years or seconds with their fractions
+        in_calendar = seldom_tied and _lie_within(values, _YEARS[:1] + _STAMPS[1:])
+        return Axis.POSSIBLE if in_calendar and is_monotone(values) and _is_steady(values) else None
     if is_counter:
         return Axis.ROW_ORDER if hint in ("identifier", "subject") else Axis.POSSIBLE
     if hint != "none" or n_moments < LONG_SERIES:
@@ -149,19 +154,19 @@ def find_timeline(
     axes: list[tuple[Axis, int | None]] = [*time_axes(survey, counters), (Axis.ROW_ORDER, None)]
     scores = ndtri(mid_ranks(y))
     for axis, column in axes:
-        if axis == Axis.ROW_ORDER and classify:
-            break
         in_series = best_timeline(survey, column, y)
         line, order = _steps(survey, in_series, units)
         if classify and _sorted_by_class(y, line, order):
             continue
-        if axis == Axis.ROW_ORDER and 2 * count_runs(y[order]) < len(order):
-            continue  # long stretches of one value come from sorting more often than from time
         others = spread_out(usable[usable != column], _MOST_COVARIATES)
         if axis == Axis.PLAIN:
-            if _has_order_effect(survey, others, scores, line, order):
-                return in_series
-        elif _wanders(survey, others, scores, line, order, _LEAST_MEMORY[axis]):
+            found = _has_order_effect(survey, others, scores, line, order)
+        elif axis == Axis.ROW_ORDER and (classify or 2 * count_runs(y[order]) < len(order)):
+            # Long stretches of one value come from sorting more often than from time.
+            found = _is_recording(survey, others, scores, line, order)
+        else:
+            found = _wanders(survey, others, scores, line, order, _LEAST_MEMORY[axis])
+        if found:
             return in_series
     return None
 
@@ -227,6 +232,28 @@ def _wanders(
     residuals = _residuals(scores, [*_covariates(survey, others, scores), *curve], blocks)
     memory, errors = _memory(residuals, line, order)
     return memory >= 0.6 * least and errors >= _CERTAIN
+
+
+def _is_recording(
+    survey: Survey, others: Array, scores: Array, line: Timeline, order: Array
+) -> bool:
+    """Whether the target stays for a while, and most measurements move in small steps."""
+    memory, errors = _memory(scores, line, order)
+    measured = others[(survey.types[others] == "number") & (survey.distinct[others] > _FINE)]
+    if memory < _LEAST_MEMORY[Axis.POSSIBLE] or errors < _CERTAIN or len(measured) < 2:
+        return False
+    if is_monotone(scores[order]):
+        return False
+    n_moving = 0
+    for column in measured:
+        along = survey.values[column, order[:_JUDGED_STEPS]]
+        if is_monotone(along):
+            return False  # the table is sorted by it
+        steps = np.diff(rank_scores(along)) ** 2
+        # Blocks of like rows have tiny steps too, but jump from one block to the next.
+        evenly = np.median(steps) > 0.1 * steps.mean()
+        n_moving += evenly and 1 - steps.mean() / 2 >= _LEAST_MEMORY[Axis.ROW_ORDER]
+    return n_moving >= max(2, len(measured) / 2)
 
 
 def _explained_share(values: Array, blocks: Array) -> float:

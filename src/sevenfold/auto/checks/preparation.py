@@ -15,6 +15,7 @@ from sevenfold.auto.checks.naming import name_hint
 from sevenfold.auto.checks.planning import Choice, Design, choose_design
 from sevenfold.auto.checks.screening import ColumnUse
 from sevenfold.auto.checks.split_dates import find_split_date, joined_seconds
+from sevenfold.auto.checks.stems import stem_codes
 from sevenfold.auto.checks.survey import Survey
 from sevenfold.auto.checks.target import MIN_ROWS, read_target
 from sevenfold.core.errors import InputError
@@ -108,8 +109,10 @@ def prepare(
     date_parts = find_split_date(frame)
     parts_at = [names.index(name) for name in date_parts.values()]
     if parts_at and group_at not in parts_at:
-        survey.set_dates(parts_at[0], joined_seconds(frame, date_parts)[rows])
+        survey.set_column(parts_at[0], joined_seconds(frame, date_parts)[rows], "date")
         time_at = parts_at[0] if time_at in parts_at else time_at
+    row_names = [at for at in found if at != time_at] if group_at == "auto" and not lags else []
+    shortened = _shorten_names(survey, frame, rows, row_names)
     design = choose_design(
         survey,
         _others(survey, found | ignored),
@@ -136,6 +139,8 @@ def prepare(
     notes = [*frame.attrs["notes"], *target.notes, *left_out_notes(reasons, names), *design.notes]
     if date_parts:
         notes.append(f"The time is the date that {listed([*date_parts.values()])} make together.")
+    if design.column in shortened:
+        notes.append(f"A group is what {names[design.column]!r} says before its last number.")
     del survey  # as large as the matrix that follows
 
     used = schema.select([name for at, name in enumerate(names) if at not in reasons])
@@ -206,6 +211,20 @@ def _choice(frame: pd.DataFrame, column: str | int | None) -> Choice:
 
 def _others(survey: Survey, left_out: dict[int, str]) -> Array:
     return np.delete(np.arange(len(survey.names)), list(left_out))
+
+
+def _shorten_names(
+    survey: Survey, frame: pd.DataFrame, rows: Array, left_out: list[int]
+) -> list[int]:
+    """Let names of rows stand for their stems, which may name subjects. Gives those columns."""
+    shortened, is_name = [], survey.nearly_unique & survey.labels
+    for at in left_out:
+        if is_name[at] and name_hint(survey.names[at]) != "time":
+            codes = stem_codes(frame.iloc[rows, at])
+            if codes is not None:
+                survey.set_column(at, codes, survey.types[at])
+                shortened.append(at)
+    return shortened
 
 
 def _amended(reasons: dict[int, str], design: Design, survey: Survey) -> dict[int, str]:

@@ -118,10 +118,13 @@ def find_subjects(survey: Survey, usable: Array, y: Array) -> tuple[int | None, 
 
     Any column may name the subjects, but only `usable` ones bear witness.
     """
-    candidates = _candidates(survey)
+    rows, candidates = survey.sample(), _candidates(survey)
+    if y.dtype.kind != "f":
+        candidates = [
+            at for at in candidates if not _holds_classes(survey.values[at, rows], y[rows])
+        ]
     if not candidates:
         return None, []
-    rows = survey.sample()
     witnesses = spread_out(usable, _MOST_WITNESSES)
     scores = np.column_stack(
         [rank_scores(y[rows]), *(rank_scores(survey.values[other, rows]) for other in witnesses)]
@@ -147,6 +150,14 @@ def _candidates(survey: Survey) -> list[int]:
     labels = survey.labels
     columns.sort(key=lambda at: (hints[at] not in ("subject", "identifier"), not labels[at]))
     return columns[:_MOST_CANDIDATES]
+
+
+def _holds_classes(values: Array, y: Array) -> bool:
+    """Whether to hold out a level would mostly be to hold out a class, as with a person's face."""
+    example = np.empty(y.max() + 1)
+    example[y] = values
+    spread = np.bincount(y, values != example[y]) > 0
+    return bool(spread[y].mean() < 0.5)
 
 
 def _few_times(survey: Survey) -> list[int]:

@@ -54,9 +54,9 @@ class Survey:
         values = self.values.take(rows, axis=1)
         return type(self)(self.names, self.types, self.prose, values, *_counts(values))
 
-    def set_dates(self, column: int, seconds: Array) -> None:
-        """Let a column stand for these dates from now on."""
-        self.values[column], self.types[column] = seconds, "date"
+    def set_column(self, column: int, values: Array, type_: str) -> None:
+        """Let a column stand for these values from now on."""
+        self.values[column], self.types[column] = values, type_
         counts = _counts(self.values[column : column + 1])
         self.present[column], self.distinct[column], self.whole[column] = (n[0] for n in counts)
 
