@@ -16,7 +16,6 @@ from sevenfold.auto.scale import memory, streaming
 from sevenfold.auto.scale.completion import learn_from_all_rows
 from sevenfold.auto.scale.streaming import TableStream
 from sevenfold.cli.app import run
-from sevenfold.core.errors import InputError
 from sevenfold.tables import read_table, row_numbers
 
 COLUMNS = list("abcd")
@@ -133,16 +132,8 @@ def test_the_command_streams_a_folder_of_parts(labelled, tmp_path, monkeypatch, 
     )
     (member,) = sf.load(tmp_path / "out/model.sevenfold").ensemble_.members
     assert member.estimator.moments_.n_rows == 5_000
-
-
-def test_parts_must_have_the_same_columns(saved, labelled, tmp_path):
-    saved(labelled(20), "1.parquet")
-    saved(labelled(0), "2.parquet")
-    saved(labelled(20).iloc[:, ::-1], "3.parquet")
-    assert TableStream(tmp_path).read().shape == (40, 6)
-    saved(labelled(20).drop(columns="c"), "4.parquet")
-    with pytest.raises(InputError, match=r"4\.parquet.*'c'"):
-        TableStream(tmp_path).read()
+    assert run(["evaluate", str(tmp_path / "out"), str(tmp_path / "parts"), "--json"]) == 0
+    assert json.loads(capsys.readouterr().out)["estimate"]["value"] < 0.2
 
 
 def test_parts_that_fit_are_read_whole(saved, labelled, tmp_path):

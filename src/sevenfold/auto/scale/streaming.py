@@ -1,22 +1,20 @@
 """A table that may not fit into memory: a sample of it, and its chunks one after another."""
 
-import sys
 from collections.abc import Iterator
 from contextlib import ExitStack
 from pathlib import Path
 from typing import Any
-from urllib.parse import unquote
 
 import numpy as np
 import pandas as pd
 
 from sevenfold.core.errors import InputError
-from sevenfold.core.extras import import_extra
 from sevenfold.core.types import Array, Seed
 from sevenfold.core.validation import generator
 from sevenfold.tables import read_chunks, read_table, row_numbers
 from sevenfold.tables.inference import infer_types
-from sevenfold.tables.names import listed, note_row_numbers
+from sevenfold.tables.names import note_row_numbers
+from sevenfold.tables.parts import parquet_extent, parquet_parts
 from sevenfold.tables.plain import refine_numbers
 from sevenfold.tables.sources import BLOCK_BYTES, file_format, open_source
 
@@ -26,31 +24,15 @@ _BYTES_PER_CELL = 48
 _FEWEST_CELLS = 200_000
 _MOST_SAMPLED_ROWS = 1_000_000
 _ROWS_A_CHUNK = 10_000
-_HIVE_GAP = "__HIVE_DEFAULT_PARTITION__"
-
-
-def parquet_parts(source: str | Path) -> list[Path]:
-    """The Parquet files under a folder, without the side files that Spark and others leave."""
-    folder = Path(source).expanduser()
-    found = folder.rglob("*") if folder.is_dir() else []
-    return sorted(
-        (
-            path
-            for path in found
-            if path.suffix.lower() in (".parquet", ".parq", ".pq")
-            and path.is_file()
-            and not any(name.startswith(("_", ".")) for name in path.relative_to(folder).parts)
-        ),
-        key=lambda path: (path.parent, len(path.name), path.name),  # part.2 before part.10
-    )
 
 
 class TableStream:
-    """A file, or a folder of Parquet parts, that is read whole only if it fits into memory.
+    """A table that is read whole only if it fits into memory.
 
     Parameters
     ----------
     source : path or "-"
+        As for `read_table`.
     memory : int, optional
         The bytes that the table and the main job may take. By default all that are free.
     **reading
@@ -66,8 +48,6 @@ class TableStream:
 
     def __init__(self, source: str | Path, *, memory: int | None = None, **reading: Any) -> None:
         self.source, self.memory, self.reading = source, memory, reading
-        self.path = Path(source).expanduser()
-        self.parts = [] if source == "-" else parquet_parts(source)
         self.n_rows, self.held = 0, pd.Index([])
 
     def read(self, random_state: Seed = None, *, latest: bool = False) -> pd.DataFrame:
@@ -75,8 +55,8 @@ class TableStream:
 
         The rows keep the order and the numbers that they have in the file.
         """
-        if (too_large := self._is_too_large()) or self.parts:
-            table = self._sample(None if latest else generator(random_state), whole=not too_large)
+        if self._is_too_large():
+            table = self._sample(None if latest else generator(random_state))
         else:
             table = read_table(self.source, **self.reading)
             self.n_rows = len(table)
@@ -85,24 +65,7 @@ class TableStream:
 
     def chunks(self) -> Iterator[pd.DataFrame]:
         """All rows, with their cells as typed."""
-        if not self.parts:
-            yield from read_chunks(self.source, rows=_ROWS_A_CHUNK, **self.reading)
-        names, n_before = None, 0
-        for part in self.parts:
-            if not _parquet_extent(part)[0]:
-                continue
-            # A folder named month=May stands for a column that its files leave out.
-            pairs = (name.split("=", 1) for name in part.parent.relative_to(self.path).parts)
-            implied = {pair[0]: unquote(pair[1]) for pair in pairs if len(pair) == 2}
-            for chunk in read_chunks(part, rows=_ROWS_A_CHUNK, **self.reading):
-                for name in (name for name in implied if name not in chunk):
-                    chunk[name] = None if implied[name] == _HIVE_GAP else implied[name]
-                names = names or list(chunk)
-                if odd := sorted(set(names) ^ set(chunk)):
-                    raise InputError(f"{part} differs from the first part in having {listed(odd)}")
-                note_row_numbers(chunk, pd.RangeIndex(n_before + 1, n_before + 1 + len(chunk)))
-                n_before += len(chunk)
-                yield chunk[names]
+        return read_chunks(self.source, rows=_ROWS_A_CHUNK, **self.reading)
 
     def is_held(self, chunk: pd.DataFrame) -> Array:
         """Which rows of a chunk `read` returned."""
@@ -114,18 +77,19 @@ class TableStream:
         return free_memory() - _FIXED_BYTES if self.memory is None else self.memory
 
     def _is_too_large(self) -> bool:
-        if self.parts:
-            cells, size = np.sum([_parquet_extent(part) for part in self.parts], axis=0)
-        elif self.source == "-" or not self.path.is_file():  # a pipe can be read only once
+        path = Path(self.source).expanduser()
+        if parts := parquet_parts(self.source):
+            cells, size = np.sum([parquet_extent(part) for part in parts], axis=0)
+        elif self.source == "-" or not path.is_file():  # a pipe can be read only once
             return False
         else:
-            cells, size = _extent(self.path)
+            cells, size = _extent(path)
         return cells > _FEWEST_CELLS and cells * _BYTES_PER_CELL + 2 * size > self._room()
 
-    def _sample(self, rng: np.random.Generator | None, whole: bool) -> pd.DataFrame:
+    def _sample(self, rng: np.random.Generator | None) -> pd.DataFrame:
         reservoir, self.n_rows = None, 0
         for chunk in self.chunks():
-            reservoir = reservoir or _Reservoir(sys.maxsize if whole else self._capacity(chunk))
+            reservoir = reservoir or _Reservoir(self._capacity(chunk))
             places = np.arange(self.n_rows, self.n_rows + len(chunk))
             reservoir.offer(chunk, -1.0 * places if rng is None else rng.random(len(chunk)))
             self.n_rows += len(chunk)
@@ -154,21 +118,11 @@ def _extent(path: Path) -> tuple[float, float]:
         format_, head = file_format(file), file.read(BLOCK_BYTES)
     size = path.stat().st_size
     if format_ == "parquet":
-        return _parquet_extent(path)
+        return parquet_extent(path)
     if head.startswith((b"\x1f\x8b", b"\xfd7zXZ", b"BZh", b"PK")):
         return size, 5 * size  # packing leaves a byte or more of most cells
     ends = head.count(b"\n") + max(head.count(mark) for mark in b",;\t| ")
     return size * ends / max(len(head), 1), size
-
-
-def _parquet_extent(path: Path) -> tuple[int, int]:
-    parquet = import_extra("pyarrow.parquet", "parquet", "Reading Parquet")
-    try:
-        about = parquet.read_metadata(path)
-    except (ValueError, OSError) as error:
-        raise InputError(f"The Parquet file {path} is damaged ({error})") from None
-    unpacked = sum(about.row_group(at).total_byte_size for at in range(about.num_row_groups))
-    return about.num_rows * about.num_columns, unpacked
 
 
 class _Reservoir:
