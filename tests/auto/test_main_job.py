@@ -82,6 +82,17 @@ def test_intervals_hold_their_share_and_widen_with_the_noise():
     )
 
 
+def test_a_short_regression_allows_for_the_rows_that_its_folds_withheld():
+    """Least squares with p inputs on n rows has a mean squared error of 1 + p / (n - p - 1)."""
+    rng, gains = np.random.default_rng(0), []
+    for _ in range(30):
+        X = rng.normal(size=(72, 20))
+        model = AutoRegressor(families=LinearRegression()).fit(X, 9 * X[:, 0] + rng.normal(size=72))
+        gains.append(model.study_.to_all_rows)
+    with_60, with_48 = 1 + 21 / (60 - 22), 1 + 21 / (48 - 22)
+    assert np.mean(gains) == pytest.approx((with_60 / with_48) ** 0.5, abs=0.025)
+
+
 def test_a_few_telling_columns_are_found_among_thousands():
     rng = np.random.default_rng(0)
     y = np.arange(580) % 2

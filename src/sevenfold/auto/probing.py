@@ -83,7 +83,8 @@ class Probe:
         answers.append(recipe.answer(study.ledger.outputs[recipe.members][..., places], goal))
         scores = [goal.score(truth, each) for each in answers]
         units = independent_units(study.prepared.plan.subset(tested))
-        shift = goal.score(study.truth[study.judged], study.honest).value - scores[-1].value
+        honest = goal.score(study.truth[study.judged], study.honest).value
+        shift = study.to_all_rows * honest - scores[-1].value
         lines = np.array([(score.value, *interval(score, units)) for score in scores]) + shift
         sizes = np.round(np.array([*shares, 1]) * n_rows).astype(np.int64)
         losses, low, high = lines.T.clip(min=0)

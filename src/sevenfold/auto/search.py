@@ -15,6 +15,7 @@ from sevenfold.auto.racing import contenders
 from sevenfold.auto.sample import Sample
 from sevenfold.auto.stopping import Stop
 from sevenfold.core.types import Array
+from sevenfold.core.wording import one_line
 from sevenfold.core.workers import Crew, spreading
 
 Progress = Callable[[int, int, str], None]
@@ -35,7 +36,7 @@ def _answer(sample: Sample, schedule: Schedule, task: Task) -> Array | str:
 
 
 def _cause(error: Exception) -> str:
-    return " ".join(str(error).split()) or type(error).__name__
+    return one_line(error) or type(error).__name__
 
 
 class Search:

@@ -5,10 +5,10 @@ from functools import cached_property
 
 import numpy as np
 
-from sevenfold.assess.ledger import Ledger, Schedule
+from sevenfold.assess.ledger import Ledger, Schedule, Trial
 from sevenfold.auto.checks.preparation import Prepared
 from sevenfold.auto.ensemble import Ensemble, LastValue
-from sevenfold.auto.goal import Answers, Goal
+from sevenfold.auto.goal import Answers, Goal, NumberGoal
 from sevenfold.auto.members import Family, Member
 from sevenfold.auto.recipe import Recipe, family_winners, learn_recipe
 from sevenfold.auto.sample import Sample
@@ -19,6 +19,8 @@ from sevenfold.core.threads import map_threads
 from sevenfold.core.types import Array
 from sevenfold.core.workers import map_locally
 
+_MOST_CHANGE = 0.1  # one more fold seldom changes a loss by more, but one wild row can
+
 
 @dataclass(frozen=True)
 class Study:
@@ -27,6 +29,7 @@ class Study:
     `winners` are the best candidates of the families. `honest` answers the rows `judged`
     (positions in the ledger's rows), each by a choice and by models that were made without it.
     Both are on the scale of `sample.y`, which for a forecast may be the change of the target.
+    Their loss times `to_all_rows` is what to expect of the saved model, which sees more rows.
     """
 
     prepared: Prepared
@@ -37,6 +40,7 @@ class Study:
     ensemble: Ensemble
     judged: Array
     honest: Answers
+    to_all_rows: float
 
     @cached_property
     def truth(self) -> Array:
@@ -81,9 +85,12 @@ def conduct(
     search = Search(families, sample, schedule, stop)
     search.run(goal, progress, may_race)
     ledger, winners, recipe, members = _choose_and_fit(search, goal)
-    judged, honest = _rehearse(ledger, y[schedule.rows], goal, rng)
+    truth = y[schedule.rows]
+    choices = _rehearse(ledger, truth, goal, rng)
+    judged, honest = _judge(ledger, choices, truth, goal)
+    gain = _gain_from_a_fold(ledger, choices, truth, goal)
     ensemble = Ensemble(members, recipe, goal, last_value)
-    return Study(prepared, sample, search, ledger, winners, ensemble, judged, honest)
+    return Study(prepared, sample, search, ledger, winners, ensemble, judged, honest, gain)
 
 
 def _variants(search: Search, ledger: Ledger, recipe: Recipe) -> list[tuple[Family, int]]:
@@ -118,19 +125,51 @@ def _choose_and_fit(search: Search, goal: Goal) -> tuple[Ledger, Array, Recipe, 
 
 def _rehearse(
     ledger: Ledger, truth: Array, goal: Goal, rng: np.random.Generator
-) -> tuple[Array, Answers]:
-    """Make the whole choice again without each part of the rows, and answer that part."""
+) -> list[tuple[Trial, Recipe]]:
+    """Make the whole choice again without each part of the rows."""
     trials = list(ledger.trials(rng))
     if not trials:
         raise InputError("too few rows are left to test on; the validation needs more of them")
 
-    def answer(index: int) -> Answers:
-        outputs, chosen_on, judged_on = trials[index]
+    def choose(trial: Trial) -> tuple[Trial, Recipe]:
+        outputs, chosen_on, _ = trial
         winners = family_winners(outputs, chosen_on, truth, ledger.family_of, goal)
-        recipe = learn_recipe(outputs, chosen_on, truth, winners, goal)
-        return recipe.answer(ledger.outputs[recipe.members][..., judged_on], goal, truth[judged_on])
+        return trial, learn_recipe(outputs, chosen_on, truth, winners, goal)
 
-    answers = Answers.joined(map_threads(answer, range(len(trials)), None))
-    judged = np.concatenate([trial.judged_on for trial in trials])
+    return map_threads(choose, trials, None)
+
+
+def _answers(recipe: Recipe, outputs: Array, rows: Array, truth: Array, goal: Goal) -> Answers:
+    return recipe.answer(outputs[recipe.members][..., rows], goal, truth[rows])
+
+
+def _judge(
+    ledger: Ledger, choices: list[tuple[Trial, Recipe]], truth: Array, goal: Goal
+) -> tuple[Array, Answers]:
+    """Answer each part of the rows by the choice that was made without it."""
+    judged = np.concatenate([trial.judged_on for trial, _ in choices])
+    parts = [
+        _answers(recipe, ledger.outputs, trial.judged_on, truth, goal) for trial, recipe in choices
+    ]
     order = np.argsort(judged)
-    return judged[order], answers.take(order)
+    return judged[order], Answers.joined(parts).take(order)
+
+
+def _gain_from_a_fold(
+    ledger: Ledger, choices: list[tuple[Trial, Recipe]], truth: Array, goal: Goal
+) -> float:
+    """The loss with one fold withheld over that with two, which only a nested ledger shows.
+
+    Each choice was made on the side of two, which errs towards too small a gain. An error rate
+    needs no such step: its folds are only a point too pessimistic.
+    """
+    if not (ledger.schedule.nested and isinstance(goal, NumberGoal)):
+        return 1.0
+    without_one, without_two = [], []
+    for (outputs, chosen_on, _), recipe in choices:
+        without_one.append(_answers(recipe, ledger.outputs, chosen_on, truth, goal))
+        without_two.append(_answers(recipe, outputs, chosen_on, truth, goal))
+    tested = truth[np.concatenate([trial.chosen_on for trial, _ in choices])]
+    after = goal.score(tested, Answers.joined(without_one)).value
+    before = goal.score(tested, Answers.joined(without_two)).value
+    return float(np.clip(after / before, 1 - _MOST_CHANGE, 1 + _MOST_CHANGE)) if before else 1.0

@@ -38,6 +38,9 @@ def summarise(study: Study) -> Summary:
     units = independent_units(prepared.plan.subset(study.judged_rows))
     low = interval(score, units, CROSS_VALIDATION_STRETCH + _LEAN)[0]
     high = interval(score, units, CROSS_VALIDATION_STRETCH - _LEAN / 2)[1]
+    # The gain is itself an estimate, so it may only widen the interval.
+    gain = study.to_all_rows
+    value, low, high = gain * score.value, min(low, gain * low), max(high, gain * high)
     leaderboard = _leaderboard(study)
     recipe = study.ensemble.recipe
     fused = goal.score(study.truth, recipe.answer(study.ledger.outputs[recipe.members], goal))
@@ -51,7 +54,7 @@ def summarise(study: Study) -> Summary:
         target=prepared.target,
         rows_used=len(prepared.y),
         metric=goal.metric,
-        estimate=Estimate(score.value, low, high, min(fused.value, leaderboard[0].loss)),
+        estimate=Estimate(value, low, high, min(fused.value, leaderboard[0].loss)),
         baseline=baseline.score.value,
         baseline_rule=baseline.words,
         beats_baseline=not unbeaten,
