@@ -130,7 +130,9 @@ class Cells:
                 codes, values = pd.factorize(as_objects([as_text(cell) for cell in column]))
         self.codes: Array = codes
         self.values: Array = np.asarray(values.astype(object))
-        self.counts = np.bincount(np.add(codes, 1, dtype=np.intp), minlength=len(values) + 1)[1:]
+        counts = np.zeros(len(values) + 1, dtype=np.int64)  # the last is for the gaps
+        np.add.at(counts, codes, 1)
+        self.counts = counts[:-1]
 
     @cached_property
     def is_number(self) -> Array:
