@@ -1,6 +1,8 @@
 """`fit`, `predict` and `evaluate` on folders of images."""
 
+import os
 import shutil
+import sys
 
 import numpy as np
 import pandas as pd
@@ -39,7 +41,12 @@ def test_fit_predict_evaluate_and_show(command, fit, photos, tmp_path):
     (photos / "down" / "notes.txt").write_text("not an image")
     (photos / "down" / "._00.png").write_text("left by a file manager")
     (photos / "down" / "circle").symlink_to(photos)
-    printed = fit("photos").succeeded().out
+    (photos / "down" / "Thumbs.db").write_text("left by another")
+    odd_exif = b"Exif\0\0II*\0\x08\0\0\0\x05\0"
+    Image.open(photos / "down" / "01.png").save(photos / "down" / "01.png", exif=odd_exif)
+    outcome = fit("photos").succeeded()
+    printed = outcome.out
+    assert "EXIF" not in outcome.err
     assert "Left out 1 file of no known image type: notes.txt." in printed
     results = tmp_path / "photos-sevenfold"
     model = sevenfold.load(results / "model.sevenfold")
@@ -96,4 +103,12 @@ def test_bad_folders_and_options_get_one_line(command, fit, photos, results, tmp
     for content in victim.read_bytes()[:150], b"<html>":
         victim.write_bytes(content)
         assert f"Cannot read the image {victim}" in fit(photos).refusal()
+    (photos / "down" / "empty.JPG").touch()
+    assert f"nor 1 more: {photos / 'down' / 'empty.JPG'}" in fit(photos).refusal()
     assert not list(tmp_path.glob("*-sevenfold"))
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="other systems allow no such name")
+def test_a_name_in_another_encoding_is_refused_before_the_work(fit, photos):
+    (photos / "down" / "01.png").rename(photos / "down" / os.fsdecode("café.png".encode("cp1252")))
+    assert "is not in UTF-8" in fit(photos).refusal()

@@ -3,6 +3,8 @@
 import io
 import os
 import shlex
+import warnings
+from collections import Counter
 from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import Path
@@ -23,22 +25,31 @@ from sevenfold.core.wording import counted, probability_columns
 from sevenfold.deep.backbone import DEFAULT_MODEL
 from sevenfold.deep.pictures import SUFFIXES
 from sevenfold.report.text import listing
+from sevenfold.report.wording import spelled_answers
 from sevenfold.store.model_file import to_bytes
 from sevenfold.tables import write_csv
+from sevenfold.tables.parts import parquet_parts
 
 CLASS_COLUMN = "class"
 
 _PARTS_OF_A_DATA_SET = {"train", "training", "val", "valid", "validation", "test", "testing"}
+_HIDDEN = ".", "__MACOSX", "Thumbs.db", "desktop.ini"
 
 
 def read_folder(source: str, *, labelled: bool) -> pd.DataFrame:
     """A row for each image at any depth; `labelled` ones get the name of their top subfolder."""
+    # Pillow's remarks on odd metadata name no file, and the pixels are read all the same.
+    warnings.filterwarnings("ignore", module="PIL")
     root = Path(source)
     files = list(_files_in(root, ())) if root.is_dir() else [root]
     images = [file for file in files if file.suffix.lower() in SUFFIXES]
     notes = _left_out(sorted({*files} - {*images}), "of no known image type")
     if not images:
-        raise InputError(f"There are no images in {source} (such as .jpg or .png files)")
+        lack = f"There are no images in {source} (such as .jpg or .png files)"
+        raise InputError(". ".join([lack, *notes]))
+    for file in images:
+        if (legible := _legible(file)) != str(file):
+            raise InputError(f"The name {legible} is not in UTF-8; rename it")
     if labelled:
         loose = {file for file in images if root in (file, file.parent)}
         images = [file for file in images if file not in loose]
@@ -56,8 +67,10 @@ def read_folder(source: str, *, labelled: bool) -> pd.DataFrame:
 
 
 def holds_images(source: str) -> bool:
-    """Whether this argument is a folder or an image, rather than a table."""
-    return Path(source).is_dir() or Path(source).suffix.lower() in SUFFIXES
+    """Whether this argument is a folder of images or an image, rather than a table."""
+    if Path(source).is_dir():
+        return not parquet_parts(source)
+    return Path(source).suffix.lower() in SUFFIXES
 
 
 def image_rows(model: Any, source: str, *, labelled: bool) -> pd.DataFrame:
@@ -119,7 +132,7 @@ def refuse_table_options(source: str, given: dict[str, Any]) -> None:
 
 def _out_of_fold_csv(model: AutoImageClassifier, held_out: OutOfFold, files: Array) -> str:
     known = {FILE_COLUMN: files[held_out.rows], "fold": held_out.fold + 1, "truth": held_out.truth}
-    answers = {"prediction": held_out.prediction}
+    answers = {"prediction": spelled_answers(held_out.prediction, model.classes_)}
     answers |= probability_columns(model.classes_, held_out.probabilities)
     output = io.StringIO(newline="")
     write_csv(pd.DataFrame(known | answers), output)
@@ -131,10 +144,18 @@ def _files_in(folder: Path, above: tuple[str, ...]) -> Iterator[Path]:
     if (real := os.path.realpath(folder)) in above:
         return
     for path in sorted(folder.iterdir()):
-        if not path.name.startswith((".", "__MACOSX")):
+        if not path.name.startswith(_HIDDEN):
             yield from _files_in(path, (*above, real)) if path.is_dir() else [path]
 
 
+def _legible(name: str | Path) -> str:
+    return os.fsencode(name).decode(errors="replace")
+
+
 def _left_out(files: list[Path], why: str) -> list[str]:
-    names = listing([file.name for file in files], most=3)
-    return [f"Left out {counted(len(files), 'file')} {why}: {names}."] if files else []
+    """A note with an example of each ending, the commonest first."""
+    example = {file.suffix.lower(): file for file in reversed(files)}
+    endings = Counter(file.suffix.lower() for file in files).most_common()
+    names = [_legible(example[ending].name) for ending, _ in endings]
+    which = f"{', such as' if len(names) < len(files) else ':'} {listing(names, most=4)}"
+    return [f"Left out {counted(len(files), 'file')} {why}{which}."] if files else []

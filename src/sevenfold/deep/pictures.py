@@ -17,6 +17,7 @@ SUFFIXES = (
     *(".tif", ".tiff", ".webp", ".pgm", ".ppm", ".avif"),
 )
 _LEAST_BYTE_PEAK = 32
+_MOST_NAMED = 20
 # Pillow hands some other formats to outside programs.
 _FORMATS = "JPEG", "PNG", "BMP", "GIF", "TIFF", "WEBP", "PPM", "AVIF"
 
@@ -55,11 +56,30 @@ class Pictures:
         squares = np.empty((len(rows), 3, side, side), np.float32)
         for square, row in zip(squares, rows, strict=True):
             if self.value_range is None:
-                square[:] = _read(self.items[row], side)
+                square[:] = self._read_or_name_all(self.items[row], side)
             else:
                 black, white = self.value_range
                 square[:] = _stretch((self.items[row] - black) / (white - black), side)
         return squares.clip(0, 1, out=squares)
+
+    def _read_or_name_all(self, source: Any, side: int) -> Array:
+        """A scraped folder has many damaged files, and nobody wants one run for each."""
+        try:
+            return _read(source, side)
+        except InputError as error:
+            others = [str(item) for item in self.items if item != source and _fails(item, side)]
+            if not others:
+                raise
+            named = ", ".join(others[:_MOST_NAMED]) + ", ..." * (len(others) > _MOST_NAMED)
+            raise InputError(f"{error}; nor {len(others):,} more: {named}") from error
+
+
+def _fails(source: Any, side: int) -> bool:
+    try:
+        _read(source, side)
+    except InputError:
+        return True
+    return False
 
 
 def _value_range(values: Array) -> tuple[float, float]:
