@@ -5,6 +5,7 @@ import pytest
 import torch
 from hypothesis import given
 from hypothesis import strategies as st
+from scipy.stats import ks_2samp
 from sklearn.datasets import load_digits
 from sklearn.exceptions import NotFittedError
 from sklearn.linear_model import LogisticRegression
@@ -76,6 +77,13 @@ def test_a_gan_finds_both_modes_of_a_table_and_keeps_its_kinds_of_value(rng):
     assert set(samples[:, 2]) == {0.5}
     assert samples[:, 1].mean() == pytest.approx(0.5, abs=0.12)
     assert np.corrcoef(samples[:, 0], samples[:, 1])[0, 1] > 0.9
+
+
+def test_sampled_columns_keep_their_spikes_and_long_tails(rng):
+    debts = np.where(rng.random(2000) < 0.7, 0, rng.lognormal(7, 1, 2000))
+    table = np.column_stack([debts, rng.lognormal(0, 2, 2000), rng.random(2000) < 0.03])
+    samples = GAN(8, width=4, epochs=2, random_state=0).fit(table).sample(5000)
+    assert ks_2samp(table, samples).statistic.max() < 0.03
 
 
 @pytest.mark.parametrize("shape", [(7, 10), (3, 9, 6), (9, 6, 3)])

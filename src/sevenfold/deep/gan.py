@@ -5,6 +5,8 @@ from functools import partial
 from typing import Any, Self
 
 import numpy as np
+from scipy.special import ndtri
+from scipy.stats import rankdata
 
 from sevenfold.core.errors import InputError
 from sevenfold.core.types import Array, Seed
@@ -15,6 +17,8 @@ from sevenfold.deep.base import Budget, DeepEstimator
 _IMAGE_BUDGET = Budget(updates=2800, fewest_epochs=3, most_epochs=200, largest_batch=64)
 _TABLE_BUDGET = Budget(updates=3000, fewest_epochs=4, most_epochs=300, largest_batch=128)
 _VALUES_AT_ONCE = 2**17
+_MOST_QUANTILES = 1000
+_CALIBRATING_ROWS = 10_000
 
 
 class GAN(DeepEstimator):
@@ -37,6 +41,8 @@ class GAN(DeepEstimator):
     ----------
     example_shape_ : tuple
         The shape of one example, as it was given.
+    quantiles_ : ndarray of shape (n_columns, n_levels)
+        Of a table's columns. Samples follow them.
     weights_ : dict of ndarray
         Of the generator; the discriminator is not kept.
     loss_curve_ : list of float
@@ -110,6 +116,9 @@ class GAN(DeepEstimator):
                 rng,
             )
         self._keep(outcome, weights_of(forger))
+        if is_table:
+            own = self._forge(_CALIBRATING_ROWS, rng)
+            self.raw_quantiles_ = _quantiles(own, self.quantiles_.shape[1])
         return self
 
     def sample(self, n_samples: int = 1, random_state: Seed = None) -> Array:
@@ -118,20 +127,26 @@ class GAN(DeepEstimator):
         Whole numbers stay whole. Without a `random_state`, the estimator's own is used.
         """
         self._begin_answer()
-        from sevenfold.deep.adversaries import new_generator
-        from sevenfold.deep.runtime import running
-
         check_number("n_samples", n_samples, at_least=1, whole=True)
         rng = generator(self.random_state if random_state is None else random_state)
-        batch_size = math.ceil(_VALUES_AT_ONCE / math.prod(self.example_shape_))
-        with running(self.device, self.n_jobs) as machine:
-            forger = machine.restore(partial(new_generator, *self.layout_), self.weights_)
-            rows, noise = np.arange(n_samples), lambda rows: (self._noise(rng, len(rows)),)
-            samples = self.scaling_.undo(machine.outputs(forger, noise, rows, batch_size))
+        samples = self._forge(n_samples, rng)
+        if samples.ndim == 2:  # each column gets the distribution that it had in training
+            columns = map(np.interp, samples.T, self.raw_quantiles_, self.quantiles_)
+            samples = np.column_stack(list(columns))
         samples = np.where(self.whole_, samples.round(), samples).clip(self.low_, self.high_)
         if has_colours_last(self.example_shape_):
             samples = np.moveaxis(samples, 1, 3)
         return samples.reshape(n_samples, *self.example_shape_).astype(self.low_.dtype)
+
+    def _forge(self, n_samples: int, rng: np.random.Generator) -> Array:
+        from sevenfold.deep.adversaries import new_generator
+        from sevenfold.deep.runtime import running
+
+        batch_size = math.ceil(_VALUES_AT_ONCE / math.prod(self.example_shape_))
+        with running(self.device, self.n_jobs) as machine:
+            forger = machine.restore(partial(new_generator, *self.layout_), self.weights_)
+            rows, noise = np.arange(n_samples), lambda rows: (self._noise(rng, len(rows)),)
+            return self.scaling_.undo(machine.outputs(forger, noise, rows, batch_size))
 
     def _examples(self, X: Any) -> Array:
         """Check `X`, and learn the way from its values to the networks' and back."""
@@ -141,8 +156,11 @@ class GAN(DeepEstimator):
             self.example_shape_ = examples.shape[1:]
             self.low_, self.high_ = examples.min(axis=0), examples.max(axis=0)
             self.whole_ = (examples == examples.round()).all(axis=0)
-            self.scaling_ = Standardiser.learn(examples)
-            return examples
+            self.quantiles_ = _quantiles(examples, min(len(examples), _MOST_QUANTILES))
+            # A network cannot make long tails, so it learns the ranks as normal variables.
+            scores = ndtri((rankdata(examples, axis=0) - 0.5) / len(examples))
+            self.scaling_ = Standardiser.learn(scores)
+            return scores
         examples, self.example_shape_ = image_array(X), np.shape(X)[1:]
         self.low_, self.high_ = np.array([examples.min()]), np.array([examples.max()])
         self.whole_ = np.array([examples.dtype.kind != "f"])
@@ -152,3 +170,8 @@ class GAN(DeepEstimator):
 
     def _noise(self, rng: np.random.Generator, n_examples: int) -> Array:
         return rng.standard_normal((n_examples, self.layout_[1]), np.float32)
+
+
+def _quantiles(table: Array, n_levels: int) -> Array:
+    """A row of quantiles for each column."""
+    return np.quantile(table, np.linspace(0, 1, n_levels), axis=0).T
