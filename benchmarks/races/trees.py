@@ -5,6 +5,8 @@ scikit-learn's forests and its exact boosting are many times slower than these p
 
 from functools import partial
 
+import numpy as np
+
 from benchmarks.race import OURS, classes, fit_race, numbers, predict_race
 from sevenfold import trees
 
@@ -41,6 +43,16 @@ def boosting(task, n_estimators=100):
     }
 
 
+def one_hot(n_rows, n_features):
+    """`classes` with each column cut into twelve ranges, and a column for each range."""
+    X, y, X_test, y_test = classes(n_rows, n_features)
+    X, X_test = (
+        np.eye(12)[(1.5 * rows + 6).clip(0, 11).astype(int)].reshape(len(rows), -1)
+        for rows in (X, X_test)
+    )
+    return X, y, X_test, y_test
+
+
 C, R = "Classifier", "Regressor"
 SMALL, LARGE, WIDE = (1_000, 20), (40_000, 20), (200, 2_000)
 FITS = [
@@ -71,22 +83,34 @@ def _shape(task, size):
     return f"{size[0]:,} x {size[1]:,}, {kind}"
 
 
-RACES = [
-    fit_race(
-        f"{name} fit, {_shape(task, size)}",
-        target,
-        partial(classes if task == C else numbers, *size),
-        partial(contenders, task, **settings),
-    )
-    for name, target, contenders, task, size, settings in FITS
-] + [
-    predict_race(
-        f"{contenders.__name__} predict, {n_rows:,} rows",
-        2,
-        partial(classes, 10_000, 20),
-        partial(contenders, C),
-        n_rows,
-    )
-    for contenders in (tree, forest, boosting)
-    for n_rows in (1, 100_000)
-]
+RACES = (
+    [
+        fit_race(
+            f"{name} fit, {_shape(task, size)}",
+            target,
+            partial(classes if task == C else numbers, *size),
+            partial(contenders, task, **settings),
+        )
+        for name, target, contenders, task, size, settings in FITS
+    ]
+    + [
+        fit_race(
+            f"{contenders.__name__} fit, 40,000 x 120, one-hot",
+            target,
+            partial(one_hot, 40_000, 10),
+            partial(contenders, C),
+        )
+        for contenders, target in ((tree, 4), (boosting, 1))
+    ]
+    + [
+        predict_race(
+            f"{contenders.__name__} predict, {n_rows:,} rows",
+            2,
+            partial(classes, 10_000, 20),
+            partial(contenders, C),
+            n_rows,
+        )
+        for contenders in (tree, forest, boosting)
+        for n_rows in (1, 100_000)
+    ]
+)

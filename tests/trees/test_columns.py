@@ -160,3 +160,13 @@ def test_infinity_is_refused(model):
     for call in fitted.predict, partial(model().fit, y=y):
         with pytest.raises(ValueError, match="infinity"):
             call(X)
+
+
+@pytest.mark.parametrize("model", [*MODELS, partial(DecisionTreeClassifier, oblique=True)])
+@pytest.mark.parametrize("dtype", [np.float32, np.int16, bool])
+def test_rows_of_any_type_and_order_get_the_same_answers(model, dtype):
+    X, y = blobs(9000)
+    X = np.asfortranarray(X.round(), dtype)
+    fitted, plain = model().fit(X[:200], y[:200]), np.ascontiguousarray(X, np.float64)
+    assert_array_equal(fitted.predict_proba(X), fitted.predict_proba(plain))
+    assert_array_equal(fitted.predict(X), fitted.predict(plain))

@@ -111,3 +111,12 @@ def test_the_single_trees_average_to_the_forest():
     answers = [tree.predict(X) for tree in forest.estimators_]
     assert_allclose(np.mean(answers, axis=0), forest.predict(X))
     assert np.std(answers, axis=0).any()
+
+
+@pytest.mark.parametrize("n_classes", [1, 2, 5])
+@pytest.mark.parametrize("min_samples_leaf", [1, 7])
+def test_rows_that_are_decided_early_get_the_most_probable_class(n_classes, min_samples_leaf):
+    X, y = blobs(6000, 5, 5, distance=3)
+    forest = RandomForestClassifier(30, min_samples_leaf=min_samples_leaf, random_state=0)
+    forest.fit(X[:500], y[:500] % n_classes)
+    assert_array_equal(forest.predict(X), forest.predict_proba(X).argmax(axis=1))

@@ -13,7 +13,7 @@ from sklearn.base import (
 
 from sevenfold.cluster.elbow import Elbow, elbow_curve
 from sevenfold.cluster.lloyd import Partition, WeightedRows, lloyd
-from sevenfold.cluster.nearest import nearest_centres, own_squares, stripes_of
+from sevenfold.cluster.nearest import nearest_centres, own_squares, precision_of, stripes_of
 from sevenfold.cluster.seeding import random_rows, spread_rows
 from sevenfold.core.convergence import warn_unconverged
 from sevenfold.core.distances import Reference
@@ -33,11 +33,6 @@ from sevenfold.core.validation import (
 
 _SEEDINGS = {"k-means++": spread_rows, "random": random_rows}
 _ELBOW_STARTS = 3
-
-
-def _precision_of(X: Any) -> type:
-    """Single-precision rows are read as they are, which saves a copy of twice their size."""
-    return np.float32 if isinstance(X, np.ndarray) and X.dtype == np.float32 else np.float64
 
 
 class KMeans(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin, BaseEstimator):
@@ -130,14 +125,15 @@ class KMeans(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin, Ba
         """
         if not hasattr(self, "cluster_centers_"):
             return self.fit(X, sample_weight=sample_weight)
-        X, labels = self._assigned(X)
+        X = self._new_rows(X)
+        labels = self._nearest(X)
         weights = row_weights(sample_weight, len(X))
         pulls = np.zeros_like(self.cluster_centers_)
         np.add.at(pulls, labels, weights[:, None] * (X - self.cluster_centers_[labels]))
         self.cluster_weights_ = self.cluster_weights_ + np.bincount(labels, weights, len(pulls))
         pulls /= np.where(self.cluster_weights_ > 0, self.cluster_weights_, 1.0)[:, None]
         self.cluster_centers_ = self.cluster_centers_ + pulls
-        self.labels_ = self._assigned(X, checked=True)[1]
+        self.labels_ = self._nearest(X)
         self.inertia_ = self._inertia(X, self.labels_, weights)
         return self
 
@@ -149,7 +145,7 @@ class KMeans(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin, Ba
 
     def predict(self, X: Any) -> Array:
         """The index of each row's nearest centre."""
-        return self._assigned(X)[1]
+        return self._nearest(predict_features(self, X, dtype=None, check_finite=False))
 
     def transform(self, X: Any) -> Array:
         """Each row's distance from every centre."""
@@ -167,8 +163,8 @@ class KMeans(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin, Ba
 
     def score(self, X: Any, y: Any = None, sample_weight: Any = None) -> float:
         """Minus the inertia of these rows."""
-        X, labels = self._assigned(X)
-        return -self._inertia(X, labels, row_weights(sample_weight, len(X)))
+        X = self._new_rows(X)
+        return -self._inertia(X, self._nearest(X), row_weights(sample_weight, len(X)))
 
     def check_state(self) -> None:
         centres = self.cluster_centers_
@@ -179,14 +175,15 @@ class KMeans(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin, Ba
     def _n_features_out(self) -> int:
         return len(self.cluster_centers_)
 
-    def _assigned(self, X: Any, checked: bool = False) -> tuple[Array, Array]:
-        if not checked:
-            X = predict_features(self, X, dtype=_precision_of(X), check_finite=False)
+    def _new_rows(self, X: Any) -> Array:
+        return predict_features(self, X, dtype=precision_of(X), check_finite=False)
+
+    def _nearest(self, X: Array) -> Array:
         labels, finite = nearest_centres(X, kernel_ready(self.cluster_centers_), self.n_jobs)
         if not finite:
             cause = "values too large to square" if np.isfinite(X).all() else "NaN or infinity"
             raise InputError(f"X contains {cause}")
-        return X, labels
+        return labels
 
     def _inertia(self, X: Array, labels: Array, weights: Array) -> float:
         centres = kernel_ready(self.cluster_centers_)
@@ -199,7 +196,7 @@ class KMeans(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin, Ba
         check_number("max_iter", self.max_iter, at_least=1, whole=True)
         check_number("tol", self.tol, at_least=0)
         check_choice("algorithm", self.algorithm, ("lloyd", "elkan"))
-        X = fit_features(self, X, dtype=_precision_of(X))
+        X = fit_features(self, X, dtype=precision_of(X))
         return WeightedRows.of(X, row_weights(sample_weight, len(X)), self.n_jobs)
 
     def _elbow(self, data: WeightedRows, max_clusters: int, rng: np.random.Generator) -> Elbow:

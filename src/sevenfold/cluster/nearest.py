@@ -4,6 +4,7 @@ Rows are float64 or float32; centres are float64.
 """
 
 import math
+from typing import Any
 
 import numpy as np
 
@@ -11,6 +12,7 @@ from sevenfold.core.intrinsics import pointers, prefetch_row
 from sevenfold.core.jit import reduction
 from sevenfold.core.threads import map_threads, row_blocks
 from sevenfold.core.types import Array
+from sevenfold.core.validation import kernel_ready
 
 _TILE_ENTRIES = 2**13
 _STRIPE_ENTRIES = 2**18
@@ -114,6 +116,11 @@ def _fill_squares(X: Array, centres: Array, labels: Array, out: Array) -> None:
         out[row] = total
 
 
+def precision_of(X: Any) -> type:
+    """Single-precision rows are read as they are, which saves a copy of twice their size."""
+    return np.float32 if isinstance(X, np.ndarray) and X.dtype == np.float32 else np.float64
+
+
 def stripes_of(X: Array) -> list[slice]:
     """Runs of rows that are each worth a thread, whatever the number of threads."""
     n_stripes = min(max(X.size // _STRIPE_ENTRIES // 2 * 2, 1), _MOST_STRIPES)
@@ -127,7 +134,9 @@ def nearest_centres(X: Array, centres: Array, n_jobs: int | None) -> tuple[Array
     def fill(stripe: slice) -> bool:
         rows = np.arange(stripe.stop - stripe.start, dtype=np.int32)
         leads = np.empty(len(rows))
-        find_nearest(X[stripe], rows, centres, origin, nearest[stripe], leads)
+        find_nearest(
+            kernel_ready(X[stripe], precision_of(X)), rows, centres, origin, nearest[stripe], leads
+        )
         return not math.isnan(leads.sum())
 
     return nearest, all(map_threads(fill, stripes_of(X), n_jobs))

@@ -19,6 +19,7 @@ from sevenfold.core.validation import (
     check_fitted,
     check_number,
     fit_features,
+    kernel_ready,
     predict_features,
 )
 
@@ -142,7 +143,7 @@ class BaseNeighbors(PathEstimator):
         return [np.concatenate(blocks) for blocks in zip(*parts, strict=True)]
 
     def _answer(self, X: Any, decide: bool) -> Array:
-        X = predict_features(self, X)
+        X = predict_features(self, X, dtype=None)
         _check_step(self.n_neighbors, self.weights)
         if len(X) < FEW_QUERIES:
             return self._answer_block(X, decide)
@@ -157,7 +158,7 @@ class BaseNeighbors(PathEstimator):
         return self._decide(combined) if decide else combined
 
     def _block_neighbors(self, X: Array, k: int) -> tuple[Array, Array]:
-        return self._in_metric(*self.index_.query_block(self._placed(X), k))
+        return self._in_metric(*self.index_.query_block(self._placed(kernel_ready(X)), k))
 
     def _nearest(self, X: Array | None, k: int) -> tuple[Array, Array]:
         if X is None:

@@ -18,6 +18,7 @@ from sevenfold.core.validation import (
     class_codes,
     fit_features,
     generator,
+    kernel_ready,
     numeric_target,
     predict_features,
     row_weights,
@@ -67,14 +68,14 @@ class TreeModel(PathEstimator):
 
     def encode(self, X: Any) -> Array:
         """The float64 matrix that the tests in the nodes read: `X` with categories as codes."""
-        return self._rows(X, check_finite=True)
+        return kernel_ready(self._rows(X, check_finite=True))
 
     def _rows(self, X: Any, check_finite: bool = False) -> Array:
-        """`encode`, by default without a search for infinity, as the traversal makes its own."""
+        """`encode` less what the traversal does itself: converting, and looking for infinity."""
         if not hasattr(self, "trees_"):
             raise NotFittedError(f"This {type(self).__name__} is not fitted yet; call fit first")
         X = categories.recode(X, self.categories_)
-        return predict_features(self, X, allow_nan=True, check_finite=check_finite)
+        return predict_features(self, X, dtype=None, allow_nan=True, check_finite=check_finite)
 
     def check_state(self) -> None:
         """Refuse fitted state that the traversal could not safely use."""

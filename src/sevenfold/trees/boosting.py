@@ -137,7 +137,7 @@ class Boosting(TreeModel):
         return scores
 
     def _staged_scores(self, X: Any) -> Iterator[Array]:
-        X = self._rows(X)
+        X = self.encode(X)
         scores = np.tile(self.baseline_, (len(X), 1))
         for first in range(0, self.trees_.n_trees, self.n_trees_per_iteration_):
             span = range(first, first + self.n_trees_per_iteration_)

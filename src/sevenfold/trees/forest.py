@@ -1,5 +1,6 @@
 """Random forests and extremely randomised trees."""
 
+import math
 from dataclasses import dataclass
 from numbers import Integral
 from typing import Any, Self
@@ -9,11 +10,16 @@ from sklearn.base import MultiOutputMixin, RegressorMixin, is_classifier
 from sklearn.metrics import accuracy_score, r2_score
 
 from sevenfold.core.errors import InputError
+from sevenfold.core.threads import map_threads, row_blocks
 from sevenfold.core.types import Array, Grid, Seed
 from sevenfold.core.validation import check_choice, check_number
 from sevenfold.trees.bagging import grow_forest, make_bagging
 from sevenfold.trees.base import Training, TreeClassifier, TreeModel, shares
 from sevenfold.trees.traversal import add_predictions, find_leaves, sums_after
+
+_STAGES = 0.6, 0.75, 1.0
+_STAGED_ROWS = 4096
+_FEWEST_WALKS_FOR_STAGES = 2**17
 
 
 class _Forest(TreeModel):
@@ -91,7 +97,9 @@ class _Forest(TreeModel):
         self.oob_score_ = (self.oob_score if callable(self.oob_score) else metric)(truth, answers)
 
     def _means(self, X: Any, span: range | None = None) -> Array:
-        X = self._rows(X)
+        return self._means_of_rows(self._rows(X), span)
+
+    def _means_of_rows(self, X: Array, span: range | None) -> Array:
         sums = np.zeros((len(X), self._n_sums()))
         span = span or range(self.trees_.n_trees)
         add_predictions(self.trees_, X, sums, span, self.n_jobs)
@@ -215,8 +223,27 @@ min_weight_fraction_leaf, max_leaf_nodes, min_impurity_decrease, categorical_fea
 
     def predict(self, X: Any) -> Array:
         """The class with the largest mean share."""
-        best = self._means(X).argmax(axis=1)
-        return self.classes_[best]
+        X = self._rows(X)
+        if len(X) * self.trees_.n_trees < _FEWEST_WALKS_FOR_STAGES:
+            return self.classes_[self._means_of_rows(X, None).argmax(axis=1)]
+        blocks = row_blocks(len(X), min(_STAGED_ROWS, -(-len(X) // 4)))
+        winners = map_threads(lambda rows: self._winners(X[rows]), blocks, self.n_jobs)
+        return self.classes_[np.concatenate(winners)]
+
+    def _winners(self, X: Array) -> Array:
+        """A row leaves once its best class leads by more than the other trees could add."""
+        n_trees, done = self.trees_.n_trees, 0
+        winners, rows = np.empty(len(X), np.intp), np.arange(len(X))
+        sums = np.zeros((len(X), self.n_classes_))
+        for stop in (math.ceil(share * n_trees) for share in _STAGES):
+            add_predictions(self.trees_, X, sums, range(done, stop), 1)
+            winners[rows], done = (sums / stop).argmax(axis=1), stop
+            top = np.sort(sums)[:, -2:]
+            undecided = top[:, -1] - top[:, 0] < n_trees - done + 1e-6
+            if done == n_trees or not undecided.any():
+                break
+            X, rows, sums = X[undecided], rows[undecided], sums[undecided]
+        return winners
 
 
 class RandomForestRegressor(MultiOutputMixin, RegressorMixin, _Forest):

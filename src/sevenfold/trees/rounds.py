@@ -1,7 +1,7 @@
 """The rounds of boosting: each grows trees on the residuals that the rounds before it left."""
 
 from functools import partial
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
@@ -29,6 +29,7 @@ class _Schedule(NamedTuple):
     walkers: Array
     gains: Array
     n_sampled: int
+    plain: bool  # whether the other rows meet no gap and no category
     learning_rate: float
     seed: int
 
@@ -58,6 +59,7 @@ class Booster:
             walkers=np.empty(3 * WALKERS, np.int32),
             gains=self.gains,
             n_sampled=max(1, int(subsample * bins.n_rows)),
+            plain=subsample < 1 and not (bins.n_categories.any() or np.isnan(bins.X.min())),
             learning_rate=learning_rate,
             seed=seed,
         )
@@ -164,7 +166,6 @@ def _score_other_rows(
         count = min(WALKERS, task.n_rows - start)
         for walker in range(count):
             nodes[walker], rows[walker] = trees.roots[tree], schedule.sample[start + walker]
-        plain: Any = np.bool_(False)  # a literal would compile `descend` twice
-        descend(trees, bins.X, bins.n_features, nodes, count, plain)
+        descend(trees, bins.X, bins.n_features, nodes, count, schedule.plain)
         for walker in range(count):
             add_leaf(trees, nodes[walker], shifted(task.scores, rows[walker] * task.n_outputs))

@@ -5,8 +5,9 @@ import numpy as np
 from sevenfold.core.errors import InputError
 from sevenfold.core.intrinsics import Pointer, pointers, shifted
 from sevenfold.core.jit import borrowing_kernel, helper, hot_helper
-from sevenfold.core.threads import map_threads, row_blocks
+from sevenfold.core.threads import map_threads, row_blocks, thread_count
 from sevenfold.core.types import Array
+from sevenfold.core.validation import kernel_ready
 from sevenfold.trees.storage import Trees
 
 WALKERS = 512
@@ -29,6 +30,7 @@ def sums_after(
     trees: Trees, X: Array, start: Array, counts: list[int], n_jobs: int | None
 ) -> dict[int, Array]:
     """For each count, `start` plus that many of the first trees. Each tree is walked once."""
+    X = kernel_ready(X)
     sums, done = {0: np.tile(start, (len(X), 1))}, 0
     for count in sorted(set(counts)):
         sums[count] = sums[done].copy()
@@ -47,17 +49,21 @@ def find_leaves(trees: Trees, X: Array, n_jobs: int | None) -> Array:
 def _walk_blocks(
     trees: Trees, X: Array, span: range, sums: Array, skip: Array, leaves: Array, n_jobs: int | None
 ) -> None:
+    """`X` may hold any numbers in any order, since each block is converted by itself."""
+
     def walk(block: slice) -> None:
-        scratch = np.empty(3 * WALKERS, np.int32)
-        limits = block.start, block.stop, span.start, span.stop
-        if not _walk(trees, X, *limits, sums, skip, leaves, scratch):
+        outputs = sums[block], leaves[block], np.empty(3 * WALKERS, np.int32)
+        if not _walk(
+            trees, kernel_ready(X[block]), span.start, span.stop, skip, block.start, *outputs
+        ):
             raise InputError("Input X contains infinity; only numbers and NaN are accepted")
 
     if len(X) * len(span) <= _WALKS_FOR_THREADS:
         walk(slice(0, len(X)))
         return
     # Long blocks make the most of a large tree once it is in the cache.
-    block_rows = max(min(len(X) // 8 + 1, _MAX_BLOCK_ROWS), _WALKS_PER_BLOCK // len(span), 1)
+    n_blocks = 1 if thread_count(n_jobs) == 1 else 8
+    block_rows = max(min(len(X) // n_blocks + 1, _MAX_BLOCK_ROWS), _WALKS_PER_BLOCK // len(span))
     map_threads(walk, row_blocks(len(X), block_rows), n_jobs)
 
 
@@ -65,12 +71,11 @@ def _walk_blocks(
 def _walk(
     all_trees: Trees,
     X: Array,
-    start: int,
-    stop: int,
     first_tree: int,
     last_tree: int,
-    sums: Array,
     skip: Array,
+    first_row: int,
+    sums: Array,
     leaves: Array,
     scratch: Array,
 ) -> bool:
@@ -79,14 +84,14 @@ def _walk(
     cells, totals, skipped, reached, nodes = pointers((X, sums, skip, leaves, scratch))
     rows = shifted(nodes, WALKERS)
     n_rows, n_features = X.shape
-    complete, finite = _inspect(shifted(cells, start * n_features), (stop - start) * n_features)
+    complete, finite = _inspect(cells, X.size)
     plain = complete and len(all_trees.category_sets) == 0
     # Few rows walk several trees at once; many rows walk one tree in several turns.
-    trees_at_once = max(1, WALKERS // (stop - start))
+    trees_at_once = max(1, WALKERS // n_rows)
     for first in range(first_tree, last_tree, trees_at_once):
         last = min(first + trees_at_once, last_tree)
-        for low in range(start, stop, WALKERS):
-            size = min(WALKERS, stop - low)
+        for low in range(0, n_rows, WALKERS):
+            size = min(WALKERS, n_rows - low)
             for tree in range(first, last):
                 root, walker = trees.roots[tree], (tree - first) * size
                 for index in range(size):
@@ -98,7 +103,7 @@ def _walk(
                     leaf = nodes[(tree - first) * size + row - low]
                     if leaves.size:
                         reached[row * leaves.shape[1] + tree] = leaf - trees.roots[tree]
-                    elif skip.size == 0 or not skipped[tree * n_rows + row]:
+                    elif skip.size == 0 or not skipped[tree * skip.shape[1] + first_row + row]:
                         add_leaf(trees, leaf, shifted(totals, row * sums.shape[1]))
     return finite
 
