@@ -72,6 +72,12 @@ def test_ids_stay_as_typed_and_gaps_and_repeats_are_noted(command):
     assert "Merged 1 row" in result["notes"][1]
 
 
+def test_whole_ids_are_the_same_with_a_decimal_point(command):
+    Path("few.csv").write_text("user,item,rating\n1,7.0,5\n1.0,8,4\n2,7,3\n")
+    result = command("recommend", "few.csv", "-u", 2, "--json").json()
+    assert (result["users"], result["items"], result["lists"][0]["items"][0]["item"]) == (2, 2, 8)
+
+
 def test_pairs_alone_are_taken_as_picks(command, ratings):
     ratings.drop(columns="Stars").to_csv("picks.csv", index=False)
     for arguments in ["picks.csv"], ["ratings.csv", "--rating-column", "none"]:

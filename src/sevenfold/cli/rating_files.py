@@ -18,7 +18,7 @@ from sevenfold.tables import find_column, read_as, row_label
 from sevenfold.tables.cells import Cells, quoted
 from sevenfold.tables.names import locate
 
-_WHOLE_NUMBER = re.compile(r"0|-?[1-9][0-9]{0,17}")
+_WHOLE_NUMBER = re.compile(r"(0|-?[1-9][0-9]{0,17})(\.0)?")  # pandas adds .0 to a column with gaps
 
 
 @dataclass
@@ -57,7 +57,10 @@ def read_ratings(chunks: Iterator[pd.DataFrame], given: Mapping[str, str | None]
 
 def _rating_columns(names: list[str], given: dict[str, str | None]) -> dict[str, str]:
     if len(names) < 2:
-        raise InputError("The table needs a column of users and one of items; it has only one")
+        raise InputError(
+            "The table needs a column of users and one of items; it has only one. "
+            "Fields must be parted by one character: name it with --separator, or replace a '::'"
+        )
     rating = given["rating"]
     only_pairs = len(usable(names)) == 2 and not named_for("rating", names)
     if only_pairs if rating is None else rating.lower() == "none":
@@ -66,7 +69,7 @@ def _rating_columns(names: list[str], given: dict[str, str | None]) -> dict[str,
         return find_roles(names, given)
     except UnclearColumnError as error:
         option = f"--{error.role}-column COL" + " (or none)" * (error.role == "rating")
-        raise InputError(f"{error}; say which with {option}") from error
+        raise InputError(f"{error}; say which with {option}. A row is one rating") from error
 
 
 def _numbers(chunk: pd.DataFrame, name: str) -> Array:
@@ -89,11 +92,12 @@ def _as_typed(column: pd.Series) -> pd.Categorical:
     return pd.Categorical.from_codes(cells.spread(codes, -1), texts)
 
 
-def _united(pieces: list[pd.Categorical]) -> pd.Categorical:
+def _united(pieces: list[pd.Categorical]) -> pd.Categorical | Array:
     """One column, of whole numbers if that loses nothing."""
     column = union_categoricals(pieces)
     if all(map(_WHOLE_NUMBER.fullmatch, column.categories)):
-        return column.rename_categories(column.categories.astype(np.int64))
+        numbers = [int(text.removesuffix(".0")) for text in column.categories]
+        return np.array(numbers, np.int64)[column.codes]
     return column
 
 
@@ -102,6 +106,8 @@ def read_titles(
 ) -> Array:
     """The title of each of `items`, or "" if the table has none for it."""
     names = list(table.columns)
+    if len(names) < 2:
+        raise InputError("The table of --items has one column; it needs the items and their titles")
     named = [names[at] for at in locate(names, [item_column, "id"]) if at is not None]
     for key in (*named, named_for("item", names) or names[0], names[0]):
         places = items.find_typed(table[key])
@@ -113,8 +119,6 @@ def read_titles(
             f"or in a column named {quoted(item_column)}"
         )
     others = [name for name in names if name != key]
-    if not others:
-        raise InputError("The table of --items needs a column of titles beside the items")
     title = find_column(names, title_column) if title_column else named_for("title", others)
     cells = Cells(table[title or others[0]])
     titles = np.full(len(items) + 1, "", dtype=object)  # the last takes the unrated items
