@@ -9,6 +9,7 @@ COMMANDS = {
     "fit-classes": "fit -t kind --effort thorough --cost big:small=3 --reject 0.6",
     "fit-numbers": "fit -t price --ignore kind",
     "fit-forecast": "fit -t price --time day --lags 2 --effort quick",
+    "fit-levels": "fit -t price --ignore kind --group none --family linear",
     "select": "select -t kind --ignore price",
     "cluster": "cluster",
     "project": "project",
@@ -32,13 +33,15 @@ def table(n_rows, seed):
             "remark": [" ".join(row) for row in words],
             "kind": np.where(size + rng.normal(size=n_rows) / 2 > 0, "big", "small"),
             "price": np.exp(size + (colour == "red") + rng.normal(size=n_rows) / 4).round(2),
+            "shop": [f"shop {at}" for at in rng.integers(130, size=n_rows)],
         }
     )
 
 
 def write_model(name, folder):
     """Run the command, and give the path of its model file."""
-    table(50, seed=0).to_csv(folder / "train.csv", index=False)
+    rows = table(400, seed=0) if name == "fit-levels" else table(50, seed=0).drop(columns="shop")
+    rows.to_csv(folder / "train.csv", index=False)
     command, *options = COMMANDS[name].split()
     assert run([command, str(folder / "train.csv"), *options, "--out", str(folder / name)]) == 0
     return folder / name / "model.sevenfold"

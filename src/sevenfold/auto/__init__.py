@@ -8,6 +8,7 @@ from sevenfold.auto.estimators import AutoClassifier, AutoRegressor
 from sevenfold.auto.findings import Standing, Summary
 from sevenfold.auto.goal import Answers, ClassGoal, NumberGoal
 from sevenfold.auto.images import AutoImageClassifier
+from sevenfold.auto.levels import LevelEffects
 from sevenfold.auto.members import Member
 from sevenfold.auto.recipe import ClassRecipe, NumberRecipe
 from sevenfold.auto.selection.model import SelectedModel
@@ -34,6 +35,7 @@ RECORDS = (
     History,
     InputView,
     LastValue,
+    LevelEffects,
     Member,
     NumberGoal,
     NumberRecipe,

@@ -11,6 +11,7 @@ import numpy as np
 from sklearn.base import BaseEstimator, clone
 
 from sevenfold.auto import relevance
+from sevenfold.auto.levels import LevelEffects
 from sevenfold.auto.sample import Sample
 from sevenfold.auto.views import InputView, Sight, TargetView
 from sevenfold.core.convergence import unconverged_allowed
@@ -51,8 +52,8 @@ class Family:
 class Member:
     """`estimator` is None where the answer is a constant.
 
-    It sees only the `features` (None for all) and knows only the classes `present`. Its
-    answer is added to that of the `trend`, if there is one.
+    After any `effects` are added, it sees only the `features` (None for all). It knows only the
+    classes `present`. Its answer is added to that of the `trend`, if there is one.
     """
 
     features: Array | None
@@ -62,6 +63,7 @@ class Member:
     n_outputs: int
     estimator: Any
     trend: Ridge | None = None
+    effects: LevelEffects | None = None
 
     @classmethod
     def fit(cls, family: Family, variant: int, sample: Sample) -> Self:
@@ -96,15 +98,20 @@ class Member:
         require(isinstance(self.target, TargetView | None), "a member's target")
         require(isinstance(self.estimator, BaseEstimator | None), "a member's estimator")
         require(isinstance(self.trend, Ridge | None), "a member's trend")
+        require(isinstance(self.effects, LevelEffects | None), "a member's effects")
         require_array(self.present, "a member's classes", np.int64, None)
         require_indices(self.present, "a member's classes", self.n_outputs)
 
     def see(self, matrix: Array) -> Array:
         """Rows as the estimator takes them."""
+        matrix = matrix if self.effects is None else self.effects.transform(matrix)
         return self.inputs.transform(matrix if self.features is None else matrix[:, self.features])
 
     @classmethod
     def _unfitted(cls, family: Family, sample: Sample) -> tuple[Self, Array, Array]:
+        effects, n_given = None, len(sample.categorical)
+        if family.estimator is not None:
+            effects, sample = LevelEffects.learn(sample)
         if family.most_rows is not None and len(sample.y) > family.most_rows:
             sample = sample.take(sampled(len(sample.y), family.most_rows, np.random.default_rng(0)))
         sight, estimator = family.sight, family.estimator
@@ -116,7 +123,7 @@ class Member:
         if estimator is None or y.min() == y.max():
             return cls(None, InputView(None, None), target, present, sample.n_outputs, None), y, y
         features, sample = None, replace(sample, y=y)
-        if family.most_features is not None and len(sample.categorical) > family.most_features:
+        if family.most_features is not None and n_given > family.most_features:
             features = np.sort(np.argsort(-relevance.strengths(sample))[: family.most_features])
             sample = sample.narrow(features)
         if not sight.dense:
@@ -127,7 +134,8 @@ class Member:
         if sight.detrend:
             trend = Ridge(_TREND_PENALTY * len(X) * float(X.var(axis=0).mean())).fit(X, y)
             y = y - trend.predict(X)
-        return cls(features, inputs, target, present, sample.n_outputs, estimator, trend), X, y
+        member = cls(features, inputs, target, present, sample.n_outputs, estimator, trend, effects)
+        return member, X, y
 
     def _with_trend(self, answers: Array, X: Array) -> Array:
         return answers if self.trend is None else answers + self.trend.predict(X)

@@ -13,7 +13,8 @@ import pandas as pd
 from sevenfold.core.types import Array
 from sevenfold.tables.cells import GAPS, Cells, among, as_objects, fold, keys, quoted
 
-MAX_LEVELS = 250
+USUAL_LEVELS = 250
+MAX_LEVELS = 20_000
 _MAX_RARE_LEVELS = 5_000
 _FEW_LEVELS = 20
 _ALPHABET = 10
@@ -36,7 +37,7 @@ def is_free_text(cells: Cells) -> bool:
         return True
     sample = cells.texts[:: max(1, distinct // 200)]
     words = np.mean([len(_WORD.findall(text)) for text in sample])
-    return bool(words >= 4 and (distinct > MAX_LEVELS or distinct > filled / 2))
+    return bool(words >= 4 and (distinct > USUAL_LEVELS or distinct > filled / 2))
 
 
 def as_free_text(cells: Cells) -> Any:
@@ -83,10 +84,10 @@ def as_category(cells: Cells, ordered: bool = False) -> tuple[Any, list[str]]:
     return pd.Categorical.from_codes(codes, names, ordered, validate=False), merged
 
 
-def learn_levels(cells: Cells) -> tuple[tuple[str, ...], tuple[str, ...]]:
+def learn_levels(cells: Cells, most: int) -> tuple[tuple[str, ...], tuple[str, ...]]:
     """The commonest levels, which get a code, and rarer ones, which are only remembered."""
     order = np.argsort(-cells.counts, kind="stable")[: np.count_nonzero(cells.counts)]
-    coded, rare = np.sort(order[:MAX_LEVELS]), order[MAX_LEVELS:][:_MAX_RARE_LEVELS]
+    coded, rare = np.sort(order[:most]), order[most:][:_MAX_RARE_LEVELS]
     return tuple(cells.texts[i] for i in coded), tuple(cells.texts[i] for i in rare)
 
 

@@ -30,7 +30,7 @@ class Column:
     unit : str
         What stood beside the numbers, such as "kg" or "$".
     levels : tuple of str
-        A category's levels in the order of their codes; at most 250.
+        A category's levels in the order of their codes.
     rare_levels : tuple of str
         Further levels that were seen but count as gaps.
     parts : tuple of str
@@ -86,7 +86,9 @@ def bound(value: float) -> float | None:
     return None if value != value else float(value)
 
 
-def learn_column(name: str, type_: str, position: int, values: pd.Series, words: int) -> Column:
+def learn_column(
+    name: str, type_: str, position: int, values: pd.Series, words: int, most_levels: int
+) -> Column:
     """Describe a typed category, date or text column; text gets at most `words` words."""
     if type_ == "date":
         seconds = seconds_of_datetimes(values)
@@ -94,5 +96,5 @@ def learn_column(name: str, type_: str, position: int, values: pd.Series, words:
         return Column(name, type_, position, low, high, parts=useful_parts(seconds))
     if type_ == "text":
         return Column(name, type_, position, parts=learn_words(Cells(values), words))
-    levels, rare_levels = learn_levels(Cells(values.astype("category")))
+    levels, rare_levels = learn_levels(Cells(values.astype("category")), most_levels)
     return Column(name, type_, position, levels=levels, rare_levels=rare_levels)

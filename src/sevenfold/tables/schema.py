@@ -11,7 +11,7 @@ import pandas as pd
 from sevenfold.core.errors import InputError
 from sevenfold.core.state import require
 from sevenfold.core.types import Array
-from sevenfold.tables.categories import LevelIndex, word_features
+from sevenfold.tables.categories import USUAL_LEVELS, LevelIndex, word_features
 from sevenfold.tables.cells import Cells, quoted
 from sevenfold.tables.columns import Column, bound, learn_column
 from sevenfold.tables.dates import DATE_PARTS, as_datetimes
@@ -90,8 +90,11 @@ class Schema:
     dates: str | None = None
 
     @classmethod
-    def learn(cls, frame: pd.DataFrame) -> "Schema":
-        """Describe every column of a frame from `read_table` or `as_frame`."""
+    def learn(cls, frame: pd.DataFrame, most_levels: int = USUAL_LEVELS) -> "Schema":
+        """Describe every column of a frame from `read_table` or `as_frame`.
+
+        The `most_levels` commonest levels of a category get a code.
+        """
         names, types = frame.columns.tolist(), column_types(frame)
         units = frame.attrs.get("units", {})
         numbers = np.flatnonzero([type_ == "number" for type_ in types])
@@ -104,7 +107,8 @@ class Schema:
         words = int(np.clip(_TEXT_CELLS // max(1, len(frame) * types.count("text")), 8, 64))
         for at, type_ in enumerate(types):
             if type_ != "number":
-                columns[at] = learn_column(names[at], type_, at, frame.iloc[:, at], words)
+                values = frame.iloc[:, at]
+                columns[at] = learn_column(names[at], type_, at, values, words, most_levels)
         ordered = tuple(columns[at] for at in range(len(names)))
         return cls(ordered, len(names), frame.attrs.get("decimal"), frame.attrs.get("dates"))
 

@@ -14,7 +14,7 @@ from sevenfold.core.errors import InputError
 from sevenfold.core.state import require, require_array, require_indices
 from sevenfold.core.types import Array
 from sevenfold.tables import Column, Schema, find_column, label_key, read_as, row_label
-from sevenfold.tables.categories import MAX_LEVELS
+from sevenfold.tables.categories import USUAL_LEVELS
 from sevenfold.tables.dates import DAY, as_datetimes, seconds_of_datetimes
 from sevenfold.tables.frames import untyped_frame
 from sevenfold.tables.names import locate
@@ -147,7 +147,7 @@ class History:
 
     @property
     def categorical(self) -> Array:
-        coded = self.classes is not None and len(self.classes) <= MAX_LEVELS
+        coded = self.classes is not None and len(self.classes) <= USUAL_LEVELS
         return np.append(self.schema.categorical, coded)[self._layout[1]]
 
     @property

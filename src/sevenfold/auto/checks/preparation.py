@@ -24,6 +24,7 @@ from sevenfold.core.types import Array, Task
 from sevenfold.core.validation import check_number
 from sevenfold.core.wording import counted
 from sevenfold.tables import Schema, as_frame, find_column, label_key
+from sevenfold.tables.categories import MAX_LEVELS
 from sevenfold.tables.names import listed, locate
 
 IGNORED = "ignored on request"
@@ -93,7 +94,7 @@ def prepare(
     classify = task == "classification"
     rows = np.flatnonzero(~np.isnan(target.values))
     truth = target.values[rows].astype(np.int64 if classify else np.float64)
-    schema = Schema.learn(frame)
+    schema = Schema.learn(frame, MAX_LEVELS)
     names, types = list(frame.columns), [column.type for column in schema.columns]
     survey = Survey.of_frame(frame, types, rows)
 

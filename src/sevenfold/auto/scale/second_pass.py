@@ -32,7 +32,7 @@ class MomentPass:
         self.study = study
         self.members = {
             at: replace(member, estimator=clone(member.estimator))
-            for at, member in enumerate(study.ensemble.members)
+            for at, member in _renewable(study)
             if hasattr(member.estimator, "partial_fit") and hasattr(member.estimator, "moments_")
         }
 
@@ -66,7 +66,7 @@ class NetworkPass:
         independent = plan.scheme == "folds" and plan.n_units > 0.98 * len(plan.units)
         self.members = {
             at: replace(member, estimator=copy.deepcopy(member.estimator))
-            for at, member in enumerate(study.ensemble.members)
+            for at, member in _renewable(study)
             if independent and _trains_on(member.estimator)
         }
         # The seed's own stream drew the sample, and would draw the same rows again.
@@ -125,6 +125,11 @@ class NetworkPass:
     def _read(self, start: int, n_bytes: int) -> Array:
         self.spill.seek(start)
         return np.frombuffer(self.spill.read(n_bytes))
+
+
+def _renewable(study: Study) -> list[tuple[int, Member]]:
+    """The effects of levels hold the sample's targets, which a second pass would learn to copy."""
+    return [(at, each) for at, each in enumerate(study.ensemble.members) if each.effects is None]
 
 
 def _trains_on(estimator: object) -> bool:
