@@ -4,6 +4,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from numpy.testing import assert_allclose, assert_array_equal
 from sklearn import linear_model as peer
+from sklearn.datasets import make_classification
 from sklearn.metrics import log_loss
 from sklearn.multiclass import OneVsRestClassifier
 
@@ -127,3 +128,28 @@ def test_many_classes_on_correlated_columns_take_few_steps(intercept):
     theirs = exact(fit_intercept=intercept).fit(X, y)
     assert_allclose(ours.predict_proba(X), theirs.predict_proba(X), atol=2e-3)
     assert ours.n_iter_[0] < 60
+
+
+def test_many_classes_on_independent_columns_take_few_steps():
+    rng = np.random.default_rng(0)
+    X = rng.normal(size=(2000, 30))
+    y = (X @ rng.normal(size=(30, 25)) / 3 + rng.normal(size=(2000, 25))).argmax(axis=1)
+    ours = LogisticRegression().fit(X, y)
+    assert_allclose(ours.predict_proba(X), exact().fit(X, y).predict_proba(X), atol=5e-3)
+    assert ours.n_iter_[0] < 18
+
+
+@pytest.mark.parametrize(("shape", "n_classes"), [((4000, 120), 2), ((3000, 30), 4)])
+def test_redundant_columns_share_their_weight_as_the_penalty_asks(shape, n_classes):
+    X, y = make_classification(*shape, n_informative=3, n_classes=n_classes, random_state=1)
+    assert_allclose(LogisticRegression().fit(X, y).coef_, exact().fit(X, y).coef_, atol=2e-3)
+
+
+@pytest.mark.parametrize("shape", [(1200, 300, 2), (600, 200, 5), (240, 1500, 3)])
+def test_with_few_rows_a_weight_the_default_ends_near_the_least_cost(shape):
+    X, y = make_classification(*shape[:2], n_informative=8, n_classes=shape[2], random_state=0)
+    ours, least = (
+        log_loss(y, model.fit(X, y).predict_proba(X), normalize=False) + (model.coef_**2).sum() / 2
+        for model in (LogisticRegression(), exact())
+    )
+    assert ours == pytest.approx(least, rel=1e-3)

@@ -6,7 +6,6 @@ import numpy as np
 
 from sevenfold.core.exponential import exp_of_minus
 from sevenfold.core.jit import borrowing_reduction
-from sevenfold.core.threads import row_blocks
 from sevenfold.core.types import Array
 from sevenfold.core.validation import kernel_ready
 from sevenfold.linear.columns import check_squarable, column_moments, column_sizes, lies_far
@@ -73,6 +72,39 @@ def _binary_loss(
     return loss
 
 
+@borrowing_reduction
+def _softmax_slopes(
+    scores: Array, levels: Array, codes: Array, shares: Array, sums: Array, work: Array
+) -> float:
+    """Turn scores, with a row a class, into slopes, and their `levels` into the levels' slopes.
+
+    Adds each case's exponentials to `sums`. The loss returned still lacks the logs of these.
+    """
+    n_classes, n_rows, loss = len(scores), len(codes), 0.0
+    for i in range(n_rows):
+        work[i] = -np.inf
+    for k in range(n_classes):
+        level = levels[k]
+        for i in range(n_rows):
+            scores[k, i] += level
+            work[i] = scores[k, i] if scores[k, i] > work[i] else work[i]
+    for i in range(n_rows):
+        loss += shares[i] * (work[i] - scores[np.uintp(codes[i]), i])
+    for k in range(n_classes):
+        for i in range(n_rows):
+            scores[k, i] = exp_of_minus(work[i] - scores[k, i])
+            sums[i] += scores[k, i]
+    for i in range(n_rows):
+        work[i] = 1.0 / sums[i]
+    for k in range(n_classes):
+        total = 0.0
+        for i in range(n_rows):
+            scores[k, i] = shares[i] * (scores[k, i] * work[i] - (codes[i] == k))
+            total += scores[k, i]
+        levels[k] = total
+    return loss
+
+
 class LogLoss(Objective):
     """The log loss of one sigmoid output for two classes, or of a softmax over more.
 
@@ -121,10 +153,9 @@ class LogLoss(Objective):
         if binary:  # its own tiles keep the rows in the cache, so blocks only feed the threads
             block_rows = min(12 * BLOCK_ENTRIES // (n_features + 20), 2**14)
         else:
-            block_rows = 3 * BLOCK_ENTRIES // (n_features + 4 * self.n_outputs)
-            block_rows = min(block_rows, max(_SMALL_PRODUCT // self._table.size, 128))
+            block_rows = self._softmax_rows
             self._coef = np.asfortranarray(self._table[:, :-1])  # twice as quick in BLAS
-            self._levels = self._table[:, -1:] - self._coef @ self._near_zero[1][:, None]
+            self._levels = self._table[:, -1] - self._coef @ self._near_zero[1]
         of_block = self._binary_block if binary else self._softmax_block
         sums = sum_over_blocks(of_block, n_rows, max(block_rows, 32), self.n_jobs)
         if not self._is_checked:
@@ -152,23 +183,28 @@ class LogLoss(Objective):
             return self.X - self.origin, np.zeros_like(self.origin)
         return self.X, self.origin
 
-    def _softmax_scores(self, rows: slice) -> Array:
+    @cached_property
+    def _softmax_rows(self) -> int:
+        """The length of a block that stays in the cache between its two products."""
+        n_rows = 3 * BLOCK_ENTRIES // (self.X.shape[1] + 4 * self.n_outputs)
+        return max(min(n_rows, max(_SMALL_PRODUCT // self._table.size, 128)), 32)
+
+    def _probabilities(self, rows: slice) -> Array:
         scores = np.dot(self._coef, self._near_zero[0][rows].T)
-        scores += self._levels
+        scores += self._levels[:, None]
+        softmax_in_place(scores)
         return scores
 
-    @np.errstate(invalid="ignore", over="ignore")
+    @np.errstate(invalid="ignore", over="ignore", divide="ignore")
     def _softmax_block(self, rows: slice) -> Array:
         X, shares = self._near_zero[0][rows], kernel_ready(self.shares[rows])
-        slopes = self._softmax_scores(rows)
-        truth = self.codes[rows] * len(shares) + np.arange(len(shares))
-        own_scores = slopes.take(truth)
+        slopes, levels = np.dot(self._coef, X.T), self._levels.copy()
+        totals, work = np.zeros((2, len(X)))
         sums = np.empty(self._table.size + 1)
-        sums[0] = shares @ (softmax_in_place(slopes) - own_scores)
-        slopes.ravel()[truth] -= 1.0
-        slopes *= shares
+        sums[0] = _softmax_slopes(slopes, levels, self.codes[rows], shares, totals, work)
+        sums[0] += shares @ np.log(totals)
         gradient = sums[1:].reshape(self._table.shape)
-        gradient[:, :-1], gradient[:, -1] = np.dot(slopes, X), slopes.sum(axis=1)
+        gradient[:, :-1], gradient[:, -1] = np.dot(slopes, X), levels
         return sums
 
     def hessian(self, entries: Array | None = None) -> Array:
@@ -186,24 +222,33 @@ class LogLoss(Objective):
             hessian[levels] = hessian[:, levels] = 0.0
         return hessian
 
-    def shared_hessian(self) -> Array:
-        """For a softmax, one class's part of the Hessian if all classes curved alike."""
-        for rows in row_blocks(len(self.X), BLOCK_ENTRIES // self.n_outputs + 1):
-            probabilities = self._softmax_scores(rows)
-            softmax_in_place(probabilities)
-            doubts = np.einsum("ki,ki->i", probabilities, np.abs(1 - probabilities))
-            self._curvatures[rows] = self.shares[rows] * doubts / (self.n_outputs - 1)
+    def class_curvatures(self) -> tuple[Array, Array]:
+        """How much a softmax curves along each class's level, and about which point it does so."""
+        X, origin = self._near_zero
+
+        def of_block(rows: slice) -> Array:
+            doubts = self._probabilities(rows)
+            doubts *= np.abs(1 - doubts) * self.shares[rows]
+            self._curvatures[rows] = doubts.sum(axis=0)
+            return np.column_stack((np.dot(doubts, X[rows]), doubts.sum(axis=1)))
+
+        sums = sum_over_blocks(of_block, len(X), self._softmax_rows, self.n_jobs)
+        amounts = sums[:, -1] + 1e-6 * sums[:, -1].mean() + 1e-100
+        centres = (sums[:, :-1] - sums[:, -1:] * origin) / amounts[:, None]
+        return amounts, centres * bool(self.has_intercept)
+
+    def shared_hessian(self, amounts: Array, centres: Array) -> Array:
+        """The average class's own part of the Hessian, about the latest `class_curvatures`."""
         hessian = cross_products(self.X, self.origin, self._curvatures, None, self.n_jobs)
-        if not self.has_intercept:
-            hessian[-1] = hessian[:, -1] = 0.0
-        return hessian
+        hessian[:-1, :-1] -= centres.T * amounts @ centres
+        hessian[-1, :-1] = hessian[:-1, -1] = 0.0
+        return hessian / self.n_outputs
 
     def _softmax_hessian(self, outputs: Array, columns: Array) -> Array:
         bounds = np.searchsorted(outputs, np.arange(self.n_outputs + 1)).tolist()
 
         def of_block(rows: slice) -> Array:
-            probabilities = self._softmax_scores(rows)
-            softmax_in_place(probabilities)
+            probabilities = self._probabilities(rows)
             plain = np.ascontiguousarray(design(self.X[rows], self.origin, self.shares[rows]).T)
             weighted, own_parts = np.empty((len(columns), plain.shape[1])), []
             for output, own in enumerate(map(slice, bounds, bounds[1:])):

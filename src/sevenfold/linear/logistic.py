@@ -1,5 +1,6 @@
 """Logistic regression: softmax or one class against the rest; ridge, lasso or no penalty."""
 
+import math
 from collections.abc import Sequence
 from typing import Any, Literal, Self
 
@@ -60,6 +61,14 @@ class _RowSpace:
         return restored, at_mean - restored @ self.table.x_mean
 
 
+def _extrapolated(found: dict[float, Solution], strength: float, keep_signs: bool) -> Array:
+    """A guess at the next solution, as weights grow about evenly with the log of the strength."""
+    (first, older), (second, old) = list(found.items())[-2:]
+    stride, last_stride = math.log(second / strength), math.log(first / second)
+    guess = old.weights + (old.weights - older.weights) * stride / max(last_stride, stride / 1.5)
+    return np.where(guess * old.weights > 0, guess, 0.0) if keep_signs else guess
+
+
 class LogisticRegression(LinearClassifier, PathEstimator):
     """Class probabilities from linear scores, fitted by maximum likelihood.
 
@@ -87,7 +96,8 @@ class LogisticRegression(LinearClassifier, PathEstimator):
         The most steps, or passes of gradient descent.
     tol : float, "auto" or None, default="auto"
         Stop when no slope of the mean loss, in standardised units, exceeds this: by default
-        1e-4, or 1e-5 with a lasso. For gradient descent, see `LinearRegression`.
+        1e-4, or 1e-5 with a lasso. Without a lasso, the next step must also promise to lower the
+        cost by less than this share. For gradient descent, see `LinearRegression`.
     random_state : int, Generator or None
         Seeds the order of the rows in stochastic descent.
     n_jobs : int, optional
@@ -209,7 +219,7 @@ class LogisticRegression(LinearClassifier, PathEstimator):
             affordable = min(len(X) // _ROWS_PER_STEP, self.max_iter)
             if len(strengths) == 1 and affordable >= _FEWEST_STEPS:
                 losses = self._losses(X, codes, weights)
-                paths = [self._solve(loss, strengths, 0.0, affordable) for loss in losses]
+                paths = [self._solve(loss, strengths, 0.0, affordable, True) for loss in losses]
                 if all(found.converged for (found,) in paths):
                     return self._joined(losses, paths)
             space = _RowSpace.of(X, self.fit_intercept, self.n_jobs)
@@ -239,12 +249,19 @@ class LogisticRegression(LinearClassifier, PathEstimator):
         ]
 
     def _solve(
-        self, loss: LogLoss, strengths: list[float], l1_ratio: float, max_iter: int
+        self,
+        loss: LogLoss,
+        strengths: list[float],
+        l1_ratio: float,
+        max_iter: int,
+        gives_up: bool = False,
     ) -> list[Solution]:
         """A solution for each strength, from the simplest model to the freest."""
         tol = solver_tolerance(self, 1e-5 if l1_ratio > 0 else 1e-4)
-        newton, found = NewtonSolver(loss, len(strengths)), {}
+        newton, found = NewtonSolver(loss, len(strengths), gives_up), {}
         for strength in sorted(set(strengths), reverse=True):
+            if len(found) > 1 and strength > 1e-100:
+                newton.weights = _extrapolated(found, strength, keep_signs=l1_ratio > 0)
             l1, l2 = strength * l1_ratio, strength * (1 - l1_ratio)
             if l1 == 0:
                 found[strength] = newton.solve(l2, tol, max_iter)

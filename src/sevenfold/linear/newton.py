@@ -8,7 +8,7 @@ import numpy as np
 from scipy.linalg.lapack import dgesv
 
 from sevenfold.core.types import Array
-from sevenfold.linear.curvature import Curvature
+from sevenfold.linear.curvature import Curvature, steps_to
 from sevenfold.linear.log_loss import LogLoss
 from sevenfold.linear.objectives import spread_rows
 
@@ -79,11 +79,14 @@ class _Memory:
 
 
 class NewtonSolver:
-    """Solves one problem for `n_penalties` penalties in turn, each from the last solution."""
+    """Solves one problem for `n_penalties` penalties in turn, each from the last solution.
 
-    def __init__(self, loss: LogLoss, n_penalties: int = 1) -> None:
+    One that `gives_up` stops as soon as its pace shows that `max_iter` steps will not be enough.
+    """
+
+    def __init__(self, loss: LogLoss, n_penalties: int = 1, gives_up: bool = False) -> None:
         self.loss, self.curvature = loss, Curvature(loss, n_penalties)
-        self.weights, self.is_fresh = loss.start(), True
+        self.weights, self.is_fresh, self.gives_up = loss.start(), True, gives_up
 
     def solve(self, l2: float, tol: float, max_iter: int) -> Solution:
         """Minimise the mean loss plus l2 |coef|^2 / 2."""
@@ -105,8 +108,19 @@ class NewtonSolver:
         # A slight prior holds back a rare column that happens to separate the sample.
         penalty = loss.per_weight(l2 + 0.1 * loss.scale**2 / count, 0.0)
         self.weights = sample._solve(penalty, 3e-3, 50).weights
-        pays = sample.curvature.steps_per_hessian < 2 * len(loss.X) / count  # it saves two steps
-        self.curvature.hessian = sample.loss.hessian() if pays else sample.curvature.hessian
+        self.curvature.learn_from(sample.curvature)
+        if sample.curvature.steps_per_hessian < 2 * len(loss.X) / count:  # it saves two steps
+            self.curvature.hessian = sample.loss.hessian()
+
+    def _limits(self, tol: float, cost: float) -> tuple[float, float]:
+        """The slope and the promised fall at which to stop: a flat slope can be a long one."""
+        if not self.curvature.is_small:
+            # With many rows a weight, the data fixes the weights closely, and few steps do too.
+            crowding = 2 * self.weights.size / len(self.loss.X)
+            return tol, tol * min(max(cost, 1e-4), max(crowding**2, 1e-3))
+        # Further digits cost next to nothing here, least of all by Newton steps.
+        power = 2 if self.curvature.is_cheap else 1.75
+        return tol * math.sqrt(cost + 1e-4), tol**power * max(cost, 0.1)
 
     def _solve(self, penalty: Array, tol: float, max_iter: int) -> Solution:
         def visit(weights: Array) -> Point:
@@ -119,14 +133,15 @@ class NewtonSolver:
         is_newton, sizes = curvature.is_cheap, curvature.sizes
         promises: list[float] = []
         for iteration in range(1, max_iter + 1):
-            flat = np.abs(here.gradient / sizes).max() <= tol * math.sqrt(here.cost + 1e-4)
+            steepest, negligible = self._limits(tol, here.cost)
+            flat = np.abs(here.gradient / sizes).max() <= steepest
+            if self.gives_up and len(promises) > 4 and steps_to(negligible, promises) > max_iter:
+                break
             may_renew = is_newton or (promises and not flat)
-            if may_renew and curvature.renew(promises, tol**2 * max(here.cost, 0.01)):
+            if may_renew and curvature.renew(promises, negligible):
                 memory.count, promises = 0, []
             step = memory.step(here.gradient, curvature.divide)
             promised = -float(step @ here.gradient)
-            # A flat slope can still be a long one. Cheap Newton steps also get the last digits.
-            negligible = tol ** (2 if is_newton else 1.75) * max(here.cost, 0.1)
             if (flat and promised <= negligible) or promised <= _ROUNDING**2 * here.cost:
                 # A last step that promises this little needs no checking.
                 self.weights = here.weights + step if promised < 1e-5 * here.cost else here.weights

@@ -72,7 +72,7 @@ def solve_sparse(
         hessian = objective.hessian(entries)
         hessian.flat[:: len(entries) + 1] += ridge[entries] + 1e-11 * scales[entries] ** 2
         old, new, penalties = here.weights[entries], here.weights[entries], lasso[entries]
-        enough = max(0.01 * steepest, 0.1 * tol) * sizes[entries]
+        enough = max(0.05 * steepest, 0.1 * tol) * sizes[entries]
         _descend_coordinates(hessian, here.gradient[entries], new, penalties, enough)
         step = np.zeros_like(start)
         step[entries] = new - old
