@@ -39,7 +39,7 @@ def test_bins_are_ordered_and_exact_when_they_can_be(seed, spread, max_bins):
     codes, used, present = bins.codes[0], bins.n_bins[0] - 1, ~np.isnan(values)
     assert_array_equal(codes > 0, present)
     assert_array_equal(np.unique(codes), np.arange(used + 1))
-    lowest, highest = bins.lowest[0, : used + 1], bins.highest[0, : used + 1]
+    lowest, highest = bins.lowest, bins.highest
     assert ((lowest[codes] <= values) & (values <= highest[codes]))[present].all()
     assert (highest[1:-1] < lowest[2:]).all()
     distinct = len(np.unique(values[present]))

@@ -6,7 +6,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 from sklearn import ensemble, tree
 
 from sevenfold import trees
-from sevenfold.trees import sparse
+from sevenfold.trees import rounds, sparse
 
 
 def indicators(n_rows=2500):
@@ -42,14 +42,17 @@ def test_a_tree_is_scikit_learns(name, target, settings):
     assert_allclose(ours.predict(X), peer.predict(X))
 
 
-def test_boosting_is_scikit_learns_on_any_number_of_threads():
+@pytest.mark.parametrize("n_columns", [42, 44])
+def test_boosting_is_scikit_learns_on_any_number_of_threads(monkeypatch, n_columns):
+    monkeypatch.setattr(rounds, "thread_count", lambda n_jobs: n_jobs)  # even on two cores
     X, y, weights = indicators()
+    X = X[:, :n_columns]
     settings = {"n_estimators": 8, "max_depth": 5, "min_samples_leaf": 20}
-    one, two = (
+    one, *others = (
         trees.GradientBoostingRegressor(n_jobs=n_jobs, **settings).fit(X, y, weights).predict(X)
-        for n_jobs in (1, 2)
+        for n_jobs in (1, 2, 5)
     )
-    assert_array_equal(one, two)
+    assert_array_equal([one, one], others)
     peer = ensemble.GradientBoostingRegressor(**settings).fit(X, y, weights)
     assert_allclose(one, peer.predict(X), atol=1e-9)
 
@@ -76,8 +79,13 @@ def test_gaps_and_categories_may_be_the_exception_or_the_rule(monkeypatch, strat
 
 def test_exceptions_are_the_cells_that_differ_from_the_usual_code():
     codes = indicators(300)[0].T.astype(np.uint16)
-    listed = sparse.list_exceptions(codes, codes.max(axis=1).astype(np.int64) + 1, 1.0)
-    assert listed.usual.tolist() == [-1, *[0] * 39, 1, 0, -1, -1]
+    listed = sparse.list_exceptions(codes, codes.max(axis=1).astype(np.int64) + 1, 1.0, 1)
+    assert listed.usual.tolist() == [*[0] * 40, 1, 0, -1, -1]
     unusual = (listed.usual != codes.T) & (listed.usual >= 0)
     assert_array_equal(np.diff(listed.starts), unusual.sum(axis=1))
     assert_array_equal(listed.entries, (codes.T + listed.first_bin)[unusual])
+
+
+def test_a_table_of_constant_columns_gives_the_mean():
+    X, y = np.ones((3000, 40)), np.arange(3000.0)
+    assert_allclose(trees.GradientBoostingRegressor(n_estimators=2).fit(X, y).predict(X), y.mean())

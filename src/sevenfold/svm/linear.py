@@ -7,7 +7,6 @@ from sklearn.base import BaseEstimator, ClassifierMixin
 
 from sevenfold.core.convergence import warn_unconverged
 from sevenfold.core.errors import InputError
-from sevenfold.core.paths import best_class
 from sevenfold.core.state import require_array
 from sevenfold.core.threads import map_threads, thread_budget
 from sevenfold.core.types import Array, Seed
@@ -17,10 +16,10 @@ from sevenfold.core.validation import (
     class_codes,
     fit_features,
     generator,
-    predict_features,
     row_weights,
 )
 from sevenfold.core.weights import class_weights
+from sevenfold.linear.prediction import checked_scores, winning_classes
 from sevenfold.optim.rules import RULES, make_rule
 from sevenfold.svm.linear_solvers import (
     Hinges,
@@ -162,13 +161,11 @@ class LinearSVC(ClassifierMixin, BaseEstimator):
 
     def decision_function(self, X: Any) -> Array:
         """Each class's score; for two classes one score, positive for the second."""
-        X = predict_features(self, X)
-        return X @ (self.coef_[0] if len(self.coef_) == 1 else self.coef_.T) + self.intercept_
+        return checked_scores(self, X)
 
     def predict(self, X: Any) -> Array:
         """The class with the highest score."""
-        winners = best_class(self.decision_function(X))
-        return self.classes_[winners]
+        return winning_classes(self, X)
 
     @property
     def margin_(self) -> Array:

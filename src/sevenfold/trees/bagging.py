@@ -11,8 +11,9 @@ from sevenfold.core.threads import map_threads, row_blocks, thread_count
 from sevenfold.core.types import Array
 from sevenfold.trees.binning import Bins
 from sevenfold.trees.growth import grow_tree
+from sevenfold.trees.pool import Pool, make_pool
 from sevenfold.trees.storage import Trees, empty_trees, joined, trimmed
-from sevenfold.trees.workspace import Pool, Rules, Workspace, make_pool, make_workspace
+from sevenfold.trees.workspace import Rules, Workspace, make_workspace
 
 _NODES_PER_BATCH = 2**19
 _NO_FLAGS = np.empty((0, 0), np.uint8)

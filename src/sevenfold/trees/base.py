@@ -143,7 +143,8 @@ class TreeModel(PathEstimator):
             return bin_columns(data.X, data.n_categories, 0, self.n_jobs)
         bins = bin_columns(data.X, data.n_categories, max_bins, self.n_jobs)
         searched = rules.max_features / bins.n_features
-        return bins._replace(exceptions=list_exceptions(bins.codes, bins.n_bins, searched))
+        exceptions = list_exceptions(bins.codes, bins.n_bins, searched, self.n_jobs)
+        return bins._replace(exceptions=exceptions)
 
     def _seed(self) -> int:
         return int(generator(self.random_state).integers(2**62))

@@ -16,17 +16,17 @@ _SEARCHES_AT_ONCE = 512
 
 
 class Bins(NamedTuple):
-    """`codes` is features x rows; `lowest` and `highest` are each bin's extreme values."""
+    """`codes` is features x rows. `lowest` and `highest` hold the extreme values of all bins."""
 
     X: Array
     codes: Array
     lowest: Array
     highest: Array
+    first_bin: Array  # of each feature in those two
     n_bins: Array
     n_categories: Array
     n_rows: int
     n_features: int
-    stride: int
     exceptions: Exceptions
 
 
@@ -36,41 +36,53 @@ def bin_columns(X: Array, n_categories: Array, max_bins: int, n_jobs: int | None
     With a `max_bins` of 0 only the categories get codes.
     """
     n_rows, n_features = X.shape
-    stride = min(n_rows, max_bins) + 1
-    highest = np.empty((n_features, stride))
-    lowest = highest if n_rows <= max_bins else np.empty_like(highest)
     codes, n_bins = np.empty((n_features, n_rows), np.uint16), n_categories + 1
-    none = no_exceptions(n_features)
-    bins = Bins(X, codes, lowest, highest, n_bins, n_categories, n_rows, n_features, stride, none)
     if n_categories.any():
         codes[n_categories > 0] = np.fmax(X[:, n_categories > 0].T + 1, 0)
-    if max_bins == 0:
-        return bins
 
-    def bin_block(block: slice) -> None:
+    def bin_block(block: slice) -> tuple[Array, Array]:
         columns = X[:, block].T.copy()
-        _bin_block(bins, block.start, block.stop, columns, np.sort(columns, axis=1))
+        highest = np.empty((len(columns), min(n_rows, max_bins) + 1))
+        lowest = highest if n_rows <= max_bins else np.empty_like(highest)
+        results = codes[block], n_bins[block], lowest, highest
+        _bin_block(columns, np.sort(columns, axis=1), n_categories[block], *results)
+        used = np.arange(highest.shape[1]) < (n_bins[block] * (n_categories[block] == 0))[:, None]
+        kept = highest[used]
+        return kept if lowest is highest else lowest[used], kept
 
-    map_threads(bin_block, row_blocks(n_features, max(1, _CELLS_PER_BLOCK // n_rows)), n_jobs)
-    return bins
+    lowest = highest = np.empty(0)
+    if max_bins:
+        blocks = row_blocks(n_features, max(1, _CELLS_PER_BLOCK // n_rows))
+        lows, highs = zip(*map_threads(bin_block, blocks, n_jobs), strict=True)
+        highest = np.concatenate(highs)
+        lowest = highest if n_rows <= max_bins else np.concatenate(lows)
+    first_bin = np.append(0, (n_bins * (n_categories == 0)).cumsum())
+    edges = lowest, highest, first_bin, n_bins
+    return Bins(X, codes, *edges, n_categories, n_rows, n_features, no_exceptions(n_features))
 
 
 @borrowing_kernel
-def _bin_block(all_bins: Bins, first: int, last: int, columns: Array, ordered: Array) -> None:
-    bins = pointers(all_bins)
-    raw, ascending = pointers((columns, ordered))
-    for feature in range(first, last):
-        if bins.n_categories[feature]:
-            continue
-        offset = (feature - first) * bins.n_rows
-        codes = shifted(bins.codes, feature * bins.n_rows)
-        lowest = shifted(bins.lowest, feature * bins.stride)
-        highest = shifted(bins.highest, feature * bins.stride)
-        used = _find_edges(
-            shifted(ascending, offset), bins.n_rows, bins.stride - 1, lowest, highest
-        )
-        bins.n_bins[feature] = used + 1
-        _look_up(shifted(raw, offset), bins.n_rows, lowest, used, codes)
+def _bin_block(
+    columns: Array,
+    ordered: Array,
+    n_categories: Array,
+    codes: Array,
+    n_bins: Array,
+    lowest: Array,
+    highest: Array,
+) -> None:
+    raw, ascending, numbers, lows, highs = pointers((columns, ordered, codes, lowest, highest))
+    n_rows, most = columns.shape[1], lowest.shape[1]
+    for feature in range(len(columns)):
+        if n_categories[feature] == 0:
+            low, high, at = (
+                shifted(lows, feature * most),
+                shifted(highs, feature * most),
+                feature * n_rows,
+            )
+            used = _find_edges(shifted(ascending, at), n_rows, most - 1, low, high)
+            n_bins[feature] = used + 1
+            _look_up(shifted(raw, at), n_rows, low, used, shifted(numbers, at))
 
 
 @helper

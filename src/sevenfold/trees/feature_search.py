@@ -9,9 +9,10 @@ from sevenfold.core.jit import helper, hot_helper
 from sevenfold.core.quads import splat, store
 from sevenfold.trees.binning import Bins
 from sevenfold.trees.histograms import add_rows, list_bins_of_rows, list_filled_bins
+from sevenfold.trees.pool import Pool
 from sevenfold.trees.scores import NO_SPLIT, best_cut
 from sevenfold.trees.sparse import fill_usual_bin
-from sevenfold.trees.workspace import CLASSES, Pool, Rules, Workspace
+from sevenfold.trees.workspace import CLASSES, Rules, Workspace
 
 # Scores closer than this are tied, so that rounding does not decide between equal splits.
 TIE = 1e-10

@@ -7,11 +7,12 @@ from sevenfold.core.chance import random_seed
 from sevenfold.core.intrinsics import Pointer, move, record, shifted
 from sevenfold.core.jit import helper, hot_helper
 from sevenfold.trees.binning import Bins
+from sevenfold.trees.pool import Pool
 from sevenfold.trees.scores import NO_SPLIT
 from sevenfold.trees.splits import find_split
 from sevenfold.trees.storage import Trees
 from sevenfold.trees.teamwork import FILL, share
-from sevenfold.trees.workspace import UNLIMITED, Pool, Rules, Workspace
+from sevenfold.trees.workspace import UNLIMITED, Rules, Workspace
 
 
 @helper

@@ -6,9 +6,9 @@ from typing import NamedTuple
 import numpy as np
 
 from sevenfold.core.chance import random_share
+from sevenfold.core.exponential import exp_of_minus
 from sevenfold.core.intrinsics import Pointer, pointers, shifted
 from sevenfold.core.jit import borrowing_kernel, helper, hot_helper
-from sevenfold.core.losses import logistic
 from sevenfold.core.types import Array
 from sevenfold.trees.workspace import Rules, Workspace
 
@@ -53,7 +53,8 @@ def mean_loss(objective: Objective) -> float:
 def update_residuals(task: Objective) -> float:
     """Set each residual to the target less its prediction, and return the mean loss."""
     if task.loss == LOG:
-        return _update_probabilities(task)
+        _update_probabilities(task)
+        return _log_loss(task)
     residuals = task.residuals
     for row in range(task.n_rows):
         residuals[row] = task.y[row] - task.scores[row]
@@ -72,27 +73,38 @@ def update_residuals(task: Objective) -> float:
     return total / weight
 
 
+@helper
+def _update_probabilities(task: Objective) -> None:
+    """The exponentials have loops of their own, which vectorise."""
+    scores, residuals, n_classes = task.scores, task.residuals, task.n_outputs
+    if n_classes == 1:
+        for row in range(task.n_rows):
+            odds = exp_of_minus(abs(scores[row]))
+            residuals[row] = task.y[row] - (1.0 if scores[row] > 0 else odds) / (1 + odds)
+        return
+    for first in range(0, task.n_rows * n_classes, n_classes):
+        highest = scores[first]
+        for at in range(first, first + n_classes):
+            highest = max(highest, scores[at])
+        for at in range(first, first + n_classes):
+            residuals[at] = highest - scores[at]
+    for at in range(task.n_rows * n_classes):
+        residuals[at] = exp_of_minus(residuals[at])
+    for row in range(task.n_rows):
+        first, total = row * n_classes, 0.0
+        for at in range(first, first + n_classes):
+            total += residuals[at]
+        for at in range(first, first + n_classes):
+            residuals[at] *= -1 / total
+        residuals[first + int(task.y[row])] += 1
+
+
 @hot_helper
-def _update_probabilities(task: Objective) -> float:
-    n_classes = task.n_outputs
+def _log_loss(task: Objective) -> float:
     total, weight, product = 0.0, 0.0, 1.0
     for row in range(task.n_rows):
-        scores = shifted(task.scores, row * n_classes)
-        residuals = shifted(task.residuals, row * n_classes)
-        if n_classes == 1:
-            residuals[0] = task.y[row] - logistic(scores[0])
-            miss = abs(residuals[0])
-        else:
-            highest, shares = scores[0], 0.0
-            for k in range(n_classes):
-                highest = max(highest, scores[k])
-            for k in range(n_classes):
-                residuals[k] = math.exp(scores[k] - highest)
-                shares += residuals[k]
-            for k in range(n_classes):
-                residuals[k] *= -1 / shares
-            residuals[int(task.y[row])] += 1
-            miss = residuals[int(task.y[row])]
+        own = row * task.n_outputs + int(task.y[row]) if task.n_outputs > 1 else row
+        miss = abs(task.residuals[own])
         weight += task.weights[row]
         if task.weights[row] != 1:
             total -= task.weights[row] * math.log(1 - miss + _TINY)

@@ -13,10 +13,11 @@ from sevenfold.core.types import Array
 from sevenfold.trees.binning import Bins
 from sevenfold.trees.growth import grow_tree
 from sevenfold.trees.objectives import Objective, leaf_step, update_residuals, write_derivatives
+from sevenfold.trees.pool import Pool, make_pool
 from sevenfold.trees.storage import Trees, empty_trees, trimmed
 from sevenfold.trees.teamwork import Team
 from sevenfold.trees.traversal import WALKERS, add_leaf, descend
-from sevenfold.trees.workspace import Pool, Rules, Workspace, make_pool, make_workspace
+from sevenfold.trees.workspace import Rules, Workspace, make_workspace
 
 # Python gets control back this often, so that Ctrl-C works.
 _CELLS_PER_BATCH = 2**28

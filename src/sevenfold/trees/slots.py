@@ -8,14 +8,9 @@ from sevenfold.core.quads import add_to, load, minus, plus, quad, splat, store
 from sevenfold.trees.binning import Bins
 from sevenfold.trees.histograms import add_rows, gather_numbers
 from sevenfold.trees.lowlevel import copy_words
+from sevenfold.trees.pool import BLOCK_ROWS, Pool
 from sevenfold.trees.sparse import add_exceptions
-from sevenfold.trees.workspace import (
-    BLOCK_ROWS,
-    LOOK_AHEAD,
-    Pool,
-    Rules,
-    Workspace,
-)
+from sevenfold.trees.workspace import CLASSES, LOOK_AHEAD, Rules, Workspace
 
 
 @helper
@@ -28,28 +23,48 @@ def fill_slots(
     """
     first_group, n_groups = pool.bands[band], pool.bands[band + 1] - pool.bands[band]
     first_bin = shifted(pool.dense_bins, 4 * first_group)
-    low, high = first_bin[0] * work.width, first_bin[4 * n_groups] * work.width
-    histograms = shifted(pool.histograms, node.slot * pool.slot_size)
+    histograms, width = shifted(pool.histograms, node.slot * pool.slot_size), work.width
     by_row = shifted(pool.by_row, first_group * bins.n_rows)
-    sparse = shifted(histograms, high)
-    if band == pool.n_bands - 1:
-        high = pool.slot_size
-    for place in range(low, high, 4):
-        store(histograms, place, splat(0.0))
+    offset = pool.sparse_offsets[band]
+    spans = (
+        (first_bin[0] * width if band else 0, first_bin[4 * n_groups] * width),
+        ((offset + pool.sparse_bins[band]) * width, (offset + pool.sparse_bins[band + 1]) * width),
+    )
+    for low, high in spans:
+        for place in range(low, high, 4):
+            store(histograms, place, splat(0.0))
     for start in range(node.start, node.stop, BLOCK_ROWS):
         rows, size = shifted(work.rows, start), min(BLOCK_ROWS, node.stop - start)
-        if work.width > 4:
+        if width > 4:
             _add_wide_block(bins, rules, work, pool, histograms, rows, size, band)
         else:
             _add_block(work, pool, histograms, first_bin, by_row, n_groups, rows, size)
-        if bins.exceptions.n_bins and band == pool.n_bands - 1:
+        for place in range(0, 0 if band else width, 4):
+            add_to(histograms, place, load(work.left, place))
+        if bins.exceptions.n_bins:
+            entries, sparse = (
+                bins.exceptions.entries,
+                shifted(histograms, offset * width),
+            )
+            starts = shifted(pool.sparse_starts, band * bins.n_rows)
+            stops, cells = shifted(starts, bins.n_rows), pool.cells
             add_exceptions(
-                bins.exceptions, sparse, rows, size, pool.cells, work.labels, work.width, False
+                entries,
+                starts,
+                stops,
+                sparse,
+                rows,
+                size,
+                cells,
+                work.labels,
+                width,
+                rules.kind == CLASSES,
             )
     if rest >= 0:
         others = shifted(pool.histograms, rest * pool.slot_size)
-        for place in range(low, high, 4):
-            store(others, place, minus(load(others, place), load(histograms, place)))
+        for low, high in spans:
+            for place in range(low, high, 4):
+                store(others, place, minus(load(others, place), load(histograms, place)))
 
 
 @hot_helper
@@ -63,7 +78,8 @@ def _add_block(
     rows: Pointer,
     size: int,
 ) -> None:
-    cells = pool.cells
+    """Like `_add_wide_block`, it leaves the rows in `pool.cells` and their sum in `work.left`."""
+    cells, total = pool.cells, splat(0.0)
     for index in range(size):
         prefetch(by_row, rows[index + LOOK_AHEAD] * n_groups)
         prefetch(by_row, rows[index + LOOK_AHEAD] * n_groups + 7)
@@ -72,9 +88,12 @@ def _add_block(
             shifted(work.stats, 2 * rows[index]),
             shifted(by_row, rows[index] * n_groups),
         )
-        store(cells, 4 * index, quad(1.0, stats[0], stats[1], 0.0))
+        cell = quad(1.0, stats[0], stats[1], 0.0)
+        store(cells, 4 * index, cell)
+        total = plus(total, cell)
         for group in range(0, n_groups, 8):
             copy_words(shifted(pool.block, index * n_groups + group), shifted(words, group))
+    store(work.left, 0, total)
     for group in range(n_groups):
         first = shifted(histograms, 4 * first_bin[4 * group])
         second = shifted(histograms, 4 * first_bin[4 * group + 1])
@@ -105,13 +124,3 @@ def _add_wide_block(
         histogram = shifted(slot, pool.dense_bins[index] * work.width)
         codes = shifted(bins.codes, pool.dense[index] * bins.n_rows)
         add_rows(histogram, codes, rows, size, pool.cells, work.labels, work.width, False)
-
-
-@hot_helper
-def sum_bins(histogram: Pointer, n_bins: int, width: int, total: Pointer) -> None:
-    """The cell of the whole node from its histogram of any one feature."""
-    for place in range(0, width, 4):
-        cell = splat(0.0)
-        for code in range(n_bins):
-            cell = plus(cell, load(histogram, code * width + place))
-        store(total, place, cell)

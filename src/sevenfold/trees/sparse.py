@@ -10,7 +10,7 @@ import numpy as np
 from sevenfold.core.intrinsics import Pointer, shifted
 from sevenfold.core.jit import helper, hot_helper
 from sevenfold.core.quads import add_to, load, minus, splat, store
-from sevenfold.core.threads import row_blocks
+from sevenfold.core.threads import map_threads, row_blocks
 from sevenfold.core.types import Array
 
 _MOST_BINS = 32
@@ -36,12 +36,11 @@ def no_exceptions(n_features: int) -> Exceptions:
     return Exceptions(usual, first_bin, np.empty(0, np.int64), np.empty(0, np.int32), 0)
 
 
-def list_exceptions(codes: Array, n_bins: Array, searched: float) -> Exceptions:
+def list_exceptions(codes: Array, n_bins: Array, searched: float, n_jobs: int | None) -> Exceptions:
     """The exceptions, if adding all beats adding the `searched` share of their features."""
     n_features, n_rows = codes.shape
     usual, first_bin, *_ = none = no_exceptions(n_features)
-    # The first feature stays dense, since its histogram gives the total of a node.
-    features = 1 + np.flatnonzero(n_bins[1:] <= _MOST_BINS)
+    features = np.flatnonzero(n_bins <= _MOST_BINS)
     if len(features) * searched < _FEWEST_SEARCHED:
         return none
     sample = codes[features, :: 1 + n_rows // _SAMPLED_ROWS]
@@ -52,18 +51,37 @@ def list_exceptions(codes: Array, n_bins: Array, searched: float) -> Exceptions:
         return none
     ends = np.cumsum(n_bins[features])
     usual[features], first_bin[features] = medians, ends - n_bins[features]
-    starts, parts = np.zeros(n_rows + 1, np.int64), []
-    for rows in row_blocks(n_rows, 1 + _BLOCK_CELLS // len(features)):
+    starts = np.zeros(n_rows + 1, np.int64)
+
+    def list_block(rows: slice) -> Array:
         block = codes[features, rows]
         row, column = np.divmod(np.flatnonzero((block != medians[:, None]).T), len(features))
         starts[1:][rows] = np.bincount(row, minlength=block.shape[1])
-        parts.append((first_bin[features[column]] + block[column, row]).astype(np.int32))
+        return (first_bin[features[column]] + block[column, row]).astype(np.int32)
+
+    parts = map_threads(list_block, row_blocks(n_rows, 1 + _BLOCK_CELLS // len(features)), n_jobs)
     return Exceptions(usual, first_bin, starts.cumsum(), np.concatenate(parts), int(ends[-1]))
+
+
+def split_evenly(exceptions: Exceptions, n_parts: int) -> tuple[Array, Array]:
+    """Where parts with equal shares of the entries start and end: in the bins, and in each row."""
+    entries, starts = exceptions.entries, exceptions.starts
+    if exceptions.n_bins == 0:
+        return np.zeros(n_parts + 1, np.int64), starts
+    running = np.bincount(entries[:_BLOCK_CELLS], minlength=1).cumsum()
+    cuts = running.searchsorted(np.arange(1, n_parts) * running[-1] / n_parts)
+    first_bins = exceptions.first_bin[exceptions.usual >= 0]
+    cuts = first_bins[first_bins.searchsorted(cuts, "right") - 1]  # between two features
+    below = (np.append(0, entries < cut).cumsum()[starts] for cut in cuts)
+    inner = (starts[:-1] + np.diff(counts) for counts in below)
+    return np.r_[0, cuts, exceptions.n_bins], np.concatenate([starts[:-1], *inner, starts[1:]])
 
 
 @helper
 def add_exceptions(
-    exceptions: Exceptions,
+    entries: Pointer,
+    starts: Pointer,
+    stops: Pointer,
     histograms: Pointer,
     rows: Pointer,
     size: int,
@@ -72,16 +90,20 @@ def add_exceptions(
     width: int,
     labelled: bool,
 ) -> None:
-    """Like `add_rows`, for all sparse features at once."""
+    """Like `add_rows`, for the entries of each row from its start to its stop."""
     for index in range(size):
-        entry, stop = exceptions.starts[rows[index]], exceptions.starts[rows[index] + 1]
+        entry, stop = starts[rows[index]], stops[rows[index]]
         head = load(cells, index * (4 if labelled else width))
+        if width == 4:
+            while entry < stop:
+                add_to(histograms, 4 * entries[entry], head)
+                entry += 1
         while entry < stop:
-            cell = shifted(histograms, width * exceptions.entries[entry])
+            cell = shifted(histograms, width * entries[entry])
             add_to(cell, 0, head)
-            if width > 4 and labelled:
+            if labelled:
                 cell[labels[index]] += cells[4 * index + 1]
-            elif width > 4:
+            else:
                 for place in range(4, width, 4):
                     add_to(cell, place, load(cells, width * index + place))
             entry += 1

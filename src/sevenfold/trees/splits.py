@@ -4,19 +4,19 @@ import math
 from typing import Any
 
 from sevenfold.core.chance import random_seed, random_share
-from sevenfold.core.intrinsics import Pointer, record, shifted
+from sevenfold.core.intrinsics import Pointer, move, record, shifted
 from sevenfold.core.jit import helper, hot_helper
 from sevenfold.core.quads import splat, store
 from sevenfold.trees.binning import Bins
 from sevenfold.trees.feature_search import TIE, search_feature
 from sevenfold.trees.histograms import gather_classes, gather_numbers
+from sevenfold.trees.pool import Pool
 from sevenfold.trees.random_cuts import GAP_SIDE, SCORE, THRESHOLD, offer_random_cuts
 from sevenfold.trees.scores import NO_SPLIT, information
-from sevenfold.trees.slots import sum_bins
 from sevenfold.trees.sparse import add_exceptions
 from sevenfold.trees.storage import Trees
 from sevenfold.trees.teamwork import SEARCH, share
-from sevenfold.trees.workspace import CLASSES, GRADIENTS, NUMBERS, Pool, Rules, Workspace
+from sevenfold.trees.workspace import CLASSES, GRADIENTS, NUMBERS, Rules, Workspace
 
 _LEAST_SHARED_CELLS = 2000
 
@@ -41,8 +41,18 @@ def find_split(
         histograms, labelled = work.sparse_histograms, rules.kind == CLASSES
         for place in range(0, bins.exceptions.n_bins * width, 4):
             store(histograms, place, splat(0.0))
+        entries, starts = bins.exceptions.entries, bins.exceptions.starts
         add_exceptions(
-            bins.exceptions, histograms, rows, size, work.cells, work.labels, width, labelled
+            entries,
+            starts,
+            shifted(starts, 1),
+            histograms,
+            rows,
+            size,
+            work.cells,
+            work.labels,
+            width,
+            labelled,
         )
     # A team scores all features first; only the best are searched again, to note their splits.
     floor, leader = NO_SPLIT, -1
@@ -99,7 +109,7 @@ def _measure(
     rows, size = shifted(work.rows, node.start), node.stop - node.start
     total, width, ceiling = work.total, work.width, math.inf
     if node.slot >= 0:
-        sum_bins(shifted(pool.histograms, node.slot * pool.slot_size), bins.n_bins[0], width, total)
+        move(total, 0, pool.histograms, node.slot * pool.slot_size, width)
     elif rules.kind == CLASSES:
         width, ceiling = gather_classes(work, rules, rows, size)
     else:
@@ -152,7 +162,7 @@ def _threshold(bins: Bins, feature: int, node: Any) -> float:
     if node.below == 0 or node.above == 0:
         node.below, node.gap_right = bins.n_bins[feature], 1
         return math.inf
-    low = bins.highest[feature * bins.stride + node.below]
-    high = bins.lowest[feature * bins.stride + node.above]
+    low = bins.highest[bins.first_bin[feature] + node.below]
+    high = bins.lowest[bins.first_bin[feature] + node.above]
     middle = low / 2 + high / 2
     return middle if low <= middle < high else low

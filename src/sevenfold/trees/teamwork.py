@@ -17,8 +17,9 @@ from sevenfold.core.threads import map_threads
 from sevenfold.trees.binning import Bins
 from sevenfold.trees.feature_search import search_feature
 from sevenfold.trees.lowlevel import atomic_add, atomic_read, atomic_swap_if
+from sevenfold.trees.pool import Pool
 from sevenfold.trees.slots import fill_slots
-from sevenfold.trees.workspace import Pool, Rules, Workspace, make_workspace
+from sevenfold.trees.workspace import Rules, Workspace, make_workspace
 
 FILL, SEARCH = range(2)
 # Places on the board. The counters of pieces only grow.
