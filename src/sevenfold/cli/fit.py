@@ -166,6 +166,7 @@ def fit(
         from sevenfold.cli.outcome import out_of_fold_csv, print_fit, result_of
         from sevenfold.store.model_file import to_bytes
         from sevenfold.tables import find_column
+        from sevenfold.tables.names import row_numbers
 
         stream = TableStream(
             table, sheet=sheet, encoding=encoding, separator=separator, decimal=decimal, dates=dates
@@ -201,12 +202,14 @@ def fit(
         diagnostics = model.diagnose()
         model.n_jobs = None  # --jobs is about this machine, and the file may go to another
         report = study_report(model, diagnostics, frame, source_name(table))
+        held_out = diagnostics.out_of_fold
+        tested = row_numbers(frame, held_out.rows)
         result = to_json(result_of(model) | {"importance": diagnostics.importance})
         folder.write(
             {
                 MODEL_FILE: to_bytes(model),
                 REPORT_FILE: report,
-                OUT_OF_FOLD_FILE: out_of_fold_csv(model, diagnostics.out_of_fold, frame),
+                OUT_OF_FOLD_FILE: out_of_fold_csv(model, held_out, "row", tested),
                 RESULT_FILE: result,
             }
         )

@@ -1,6 +1,5 @@
 """`fit`, `predict` and `evaluate` on a folder of images."""
 
-import io
 import os
 import shlex
 import warnings
@@ -13,21 +12,17 @@ from typing import Any
 import pandas as pd
 
 from sevenfold.auto import AutoClassifier
-from sevenfold.auto.findings import OutOfFold
 from sevenfold.auto.images import FILE_COLUMN, AutoImageClassifier
 from sevenfold.cli import terminal
 from sevenfold.cli.fit import OUT_OF_FOLD_FILE, REPORT_FILE, RESULT_FILE
-from sevenfold.cli.outcome import print_summary, result_of
+from sevenfold.cli.outcome import out_of_fold_csv, print_summary, result_of
 from sevenfold.cli.results import MODEL_FILE, ResultFolder, to_json
 from sevenfold.core.errors import InputError
-from sevenfold.core.types import Array
-from sevenfold.core.wording import counted, probability_columns
+from sevenfold.core.wording import counted
 from sevenfold.deep.backbone import DEFAULT_MODEL
 from sevenfold.deep.pictures import SUFFIXES
 from sevenfold.report.text import listing
-from sevenfold.report.wording import spelled_answers
 from sevenfold.store.model_file import to_bytes
-from sevenfold.tables import write_csv
 from sevenfold.tables.parts import parquet_parts
 
 CLASS_COLUMN = "class"
@@ -102,6 +97,8 @@ def fit_folder(
         from sevenfold.report.images import images_report
 
         diagnostics, files = model.classifier_.diagnose(), rows[FILE_COLUMN].to_numpy()
+        held_out = diagnostics.out_of_fold
+        tested = files[held_out.rows]
         # --jobs is about this machine, and the file may go to another.
         model.n_jobs = classifier.n_jobs = model.classifier_.n_jobs = None
         result = to_json(result_of(model) | {"pretrained": model.backbone_.name})
@@ -109,7 +106,7 @@ def fit_folder(
             {
                 MODEL_FILE: to_bytes(model),
                 REPORT_FILE: images_report(model, diagnostics, files, Path(source)),
-                OUT_OF_FOLD_FILE: _out_of_fold_csv(model, diagnostics.out_of_fold, files),
+                OUT_OF_FOLD_FILE: out_of_fold_csv(model, held_out, FILE_COLUMN, tested),
                 RESULT_FILE: result,
             }
         )
@@ -128,15 +125,6 @@ def refuse_table_options(source: str, given: dict[str, Any]) -> None:
     for option, value in given.items():
         if value:
             raise InputError(f"{option} is for tables; the classes of {source} are its subfolders")
-
-
-def _out_of_fold_csv(model: AutoImageClassifier, held_out: OutOfFold, files: Array) -> str:
-    known = {FILE_COLUMN: files[held_out.rows], "fold": held_out.fold + 1, "truth": held_out.truth}
-    answers = {"prediction": spelled_answers(held_out.prediction, model.classes_)}
-    answers |= probability_columns(model.classes_, held_out.probabilities)
-    output = io.StringIO(newline="")
-    write_csv(pd.DataFrame(known | answers), output)
-    return output.getvalue()
 
 
 def _files_in(folder: Path, above: tuple[str, ...]) -> Iterator[Path]:

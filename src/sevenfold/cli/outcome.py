@@ -11,11 +11,11 @@ import pandas as pd
 
 from sevenfold.auto.findings import Diagnostics, OutOfFold, Summary
 from sevenfold.cli.terminal import say, say_notes, say_rows, say_warnings
+from sevenfold.core.types import Array
 from sevenfold.core.wording import counted, probability_columns
 from sevenfold.report import wording
 from sevenfold.report.text import listing, shorten
 from sevenfold.tables import write_csv
-from sevenfold.tables.names import row_numbers
 
 # What the rest of the summary leaves of a screen of 24 lines of 80 characters.
 _LINES_FOR_NOTES = 8
@@ -51,10 +51,10 @@ def result_of(model: Any) -> dict[str, Any]:
     }
 
 
-def out_of_fold_csv(model: Any, held_out: OutOfFold, table: pd.DataFrame) -> str:
-    """Each tested row of the table, as predicted by models that were trained without it."""
+def out_of_fold_csv(model: Any, held_out: OutOfFold, heading: str, names: Array) -> str:
+    """Each tested row under its name, as predicted by models that were trained without it."""
     columns = {
-        "row": row_numbers(table, held_out.rows),
+        heading: names,
         "fold": held_out.fold + 1,
         "truth": held_out.truth,
         "prediction": wording.spelled_answers(
