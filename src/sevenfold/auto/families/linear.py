@@ -12,6 +12,7 @@ from sevenfold.core.paths import grid_of
 from sevenfold.linear import LogisticRegression, Ridge, RobustRegression, SingleLayerPerceptron
 
 _AS_GIVEN = Sight(unskew=False)
+_ROUGH = 1e-3  # a closer optimum costs time and answers new rows no better
 
 
 def _rows_for(size: Size, cells: float) -> int:
@@ -27,9 +28,8 @@ def penalised(size: Size) -> list[Family]:
         few_weights = size.features * size.classes < 400 * size.effort
         strengths = [0.001, 0.01, 0.05, 0.25, 1.0] + [10.0, 100.0] * few_weights
         grid = grid_of(C=strengths if size.rows * size.classes < 30_000 else strengths[1:6:2])
-        return [
-            Family("linear", LogisticRegression(), grid, "C", Sight(), most_rows, size.features)
-        ]
+        estimator = LogisticRegression(tol=_ROUGH)
+        return [Family("linear", estimator, grid, "C", Sight(), most_rows, size.features)]
     grid = grid_of(alpha=(1e4, 2e3, 400.0, 100.0, 25.0, 5.0, 1.0, 0.1, 0.01, 1e-4, 1e-8))
     # Only the inputs as they are given can show an exactly linear law.
     logged = Sight(unskew_target=size.skewed_target)
@@ -44,7 +44,8 @@ def lasso(size: Size) -> list[Family]:
     rows = min(size.rows, most_rows)
     if size.classes:
         grid = grid_of(C=[share / rows**0.5 for share in (0.5, 1, 2, 4, 8, 20)])
-        return [Family("lasso", LogisticRegression(l1_ratio=0.9), grid, "C", Sight(), most_rows)]
+        estimator = LogisticRegression(l1_ratio=0.9, tol=_ROUGH)
+        return [Family("lasso", estimator, grid, "C", Sight(), most_rows)]
     grid = grid_of(alpha=[share * rows**0.5 for share in (4, 2, 1, 0.5, 0.25, 0.1)])
     return [Family("lasso", Ridge(l1_ratio=0.9, tol=1e-4), grid, "alpha", _AS_GIVEN, most_rows)]
 
