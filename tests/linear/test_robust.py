@@ -112,3 +112,10 @@ def test_the_mean_of_each_column_resists_wild_values(loss):
 def test_a_mean_of_nothing_is_refused(values):
     with pytest.raises(InputError, match="robust_mean needs"):
         robust_mean(values)
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_a_third_of_the_targets_shifted_alike_do_not_move_the_fit(seed):
+    X, y, rng = plane(400, 12, seed)
+    y[rng.permutation(400) < 145] += 4
+    assert RobustRegression().fit(X, y).intercept_ == pytest.approx(3, abs=0.3)

@@ -1,6 +1,7 @@
 """A first fit that follows the majority of the rows, however bad the others' inputs or targets."""
 
 import numpy as np
+from scipy.linalg.lapack import dpotrf, dtrtri
 
 from sevenfold.core.types import Array
 from sevenfold.linear.robust_losses import pull_weights
@@ -8,6 +9,9 @@ from sevenfold.linear.robust_losses import pull_weights
 _RANDOM_STARTS = 200
 _RANDOM_START_WORK = 4e4  # starts times the cube of the number of weights
 _ROWS_TO_JUDGE_STARTS = 200
+_MOST_REFINEMENTS = 8
+_RIVAL_REFINEMENTS = 3
+_SETTLED = 0.85  # a refinement that leaves this share of the squared residuals is the last
 _BREAKDOWN_WIDTH = 2.3  # in median residuals: Tukey's loss then resists half of the rows
 
 
@@ -16,21 +20,25 @@ def majority_fit(
 ) -> Array:
     """The weights for `inputs`, which are robustly standardised and end with any ones.
 
-    Several guesses at the sound rows are refined side by side. The one that leaves the smallest
-    residuals on just over half of the rows wins.
+    Several guesses at the sound rows are refined side by side, while they disagree on which rows
+    are bad. The one that leaves the smallest residuals on just over half of the rows wins.
     """
     n_rows, width = inputs.shape
     majority = min(n_rows - 1, (n_rows + width) // 2)
     ridge = alpha + 1e-9
-    columns = np.vstack((inputs.T, y))
-    rows = np.ascontiguousarray(columns.T)
+    rows = np.column_stack((inputs, y))
 
     def fits(weights: Array) -> Array:
-        products = (weights[:, None, :] * columns[:-1]) @ rows
-        return _solutions(products[:, :, :-1], products[:, :, -1], ridge)
+        products = np.array([_weighted_products(rows, each) for each in weights])
+        return _solutions(products[:, :-1, :-1], products[:, :-1, -1], ridge)
 
     def judged(candidates: Array) -> tuple[Array, Array]:
-        sizes = np.abs(candidates @ inputs.T - y)
+        residuals = y - candidates @ inputs.T
+        if inputs[0, -1]:  # move each plane to where its residuals crowd
+            middles = _crowded_halves(residuals.T, majority)[0]
+            candidates[:, -1] += middles
+            residuals -= middles[:, None]
+        sizes = np.abs(residuals)
         return sizes, np.partition(sizes, majority, axis=1)[:, : majority + 1]
 
     continuous = inputs[:, : len(is_continuous)][:, is_continuous]
@@ -43,14 +51,33 @@ def majority_fit(
     if n_rows > 2 * width and (count := int(_RANDOM_START_WORK / width**3)) >= 10:
         exact = _best_exact_fits(inputs, y, min(count, _RANDOM_STARTS), rng)
         candidates = np.vstack((candidates, exact))
-    for refinement in range(6):
+    before = np.inf
+    for refinement in range(_MOST_REFINEMENTS):
         sizes, smallest = judged(candidates)
-        if refinement == 3:
-            best = np.einsum("ij,ij->i", smallest, smallest).argmin()
-            sizes, smallest = sizes[best, None], smallest[best, None]
         widths = _BREAKDOWN_WIDTH * smallest[:, -1:] + 1e-12
-        candidates = fits(pull_weights("tukey", sizes, widths))
+        squares = np.einsum("ij,ij->i", smallest, smallest)
+        best = squares.argmin()
+        if len(candidates) > 1:
+            kept = _rivals(sizes / widths[best], best) & (refinement < _RIVAL_REFINEMENTS)
+            kept[best] = True
+            sizes, widths = sizes[kept], widths[kept]
+        if len(sizes) == 1 and squares[best] > _SETTLED * before:
+            return candidates[best]
+        candidates, before = fits(pull_weights("tukey", sizes, widths)), squares[best]
     return candidates[0]
+
+
+def _rivals(sizes: Array, best: int) -> Array:
+    """The fits that rely on a row that the best rejects, or the reverse. `sizes` are in widths."""
+    near, far = sizes < 1, sizes > 2
+    return ((near & far[best]) | (far & near[best])).any(axis=1)
+
+
+def _weighted_products(rows: Array, weights: Array) -> Array:
+    used = np.flatnonzero(weights)
+    chosen = rows.take(used, axis=0)
+    chosen *= np.sqrt(weights[used])[:, None]
+    return chosen.T @ chosen
 
 
 def _solutions(products: Array, right_sides: Array, ridge: Array | float) -> Array:
@@ -60,13 +87,18 @@ def _solutions(products: Array, right_sides: Array, ridge: Array | float) -> Arr
     return np.linalg.solve(products, right_sides[:, :, None])[:, :, 0]
 
 
-def _extremes(columns: Array, majority: int) -> Array:
-    """How far each row's oddest value lies from the most crowded half of its column."""
+def _crowded_halves(columns: Array, majority: int) -> tuple[Array, Array]:
+    """The middle and the length of each column's shortest range that holds a majority."""
     ordered = np.sort(columns, axis=0)
     lengths = ordered[majority:] - ordered[: len(ordered) - majority]
     shortest = lengths.argmin(axis=0), np.arange(columns.shape[1])
-    middles = ordered[shortest] + lengths[shortest] / 2
-    return (np.abs(columns - middles) / (lengths[shortest] + 1e-12)).max(axis=1, initial=0.0)
+    return ordered[shortest] + lengths[shortest] / 2, lengths[shortest]
+
+
+def _extremes(columns: Array, majority: int) -> Array:
+    """How far each row's oddest value lies from the most crowded half of its column."""
+    middles, lengths = _crowded_halves(columns, majority)
+    return (np.abs(columns - middles) / (lengths + 1e-12)).max(axis=1, initial=0.0)
 
 
 def _core_distances(columns: Array, majority: int) -> Array:
@@ -83,8 +115,9 @@ def mahalanobis(rows: Array, cloud: Array) -> Array:
     centre = cloud.sum(axis=0) / len(cloud)
     cloud, rows = cloud - centre, rows - centre
     covariance = cloud.T @ cloud / len(cloud)
-    precision = np.linalg.inv(covariance + np.diag(1e-9 * (1 + covariance.diagonal())))
-    return np.einsum("ij,ij->i", rows @ precision, rows)
+    whitening = dtrtri(dpotrf(covariance + np.diag(1e-9 * (1 + covariance.diagonal())))[0])[0]
+    whitened = rows @ whitening
+    return np.vecdot(whitened, whitened)
 
 
 def _best_exact_fits(inputs: Array, y: Array, count: int, rng: np.random.Generator) -> Array:
