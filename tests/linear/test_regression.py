@@ -229,3 +229,13 @@ def test_the_type_and_order_of_the_numbers_do_not_matter(shape, dtype):
     X = np.random.default_rng(0).integers(2 if dtype is bool else 256, size=shape)
     given, y = np.asfortranarray(X, dtype), X[:, 0] + np.arange(len(X))
     assert_allclose(Ridge().fit(given, y).predict(given), peer.Ridge().fit(X, y).predict(X), 1e-6)
+
+
+def test_a_weak_lasso_on_wide_unscaled_columns_reaches_its_optimum():
+    rng = np.random.default_rng(0)
+    X, y = rng.normal(size=(40, 600)) * np.geomspace(0.1, 1000, 600), rng.normal(size=40)
+    model = Ridge(2, l1_ratio=1, tol=1e-10).fit(X, y)
+    pulls, used = (y - model.predict(X)) @ X, model.coef_ != 0
+    assert_allclose(pulls[used], 2 * np.sign(model.coef_[used]), atol=1e-3)
+    assert np.abs(pulls).max() < 2.001
+    assert used.sum() < 40

@@ -122,6 +122,12 @@ class LeastSquares:
         amounts = amounts * self._roots
         return amounts @ self.X - amounts.sum(axis=-1, keepdims=True) * self.x_mean
 
+    def combine_columns(self, coef: Array) -> Array:
+        """`rows @ coef` for a wide problem, likewise."""
+        if self._is_far:
+            return self.rows @ coef
+        return (self.X @ coef - self.x_mean @ coef) * self._roots
+
     def some_columns(self, columns: Array) -> Array:
         """`rows[:, columns]`, without forming the others."""
         return self._centred(self.X.take(columns, axis=1), self.x_mean[columns])

@@ -258,7 +258,8 @@ class LogisticRegression(LinearClassifier, PathEstimator):
     ) -> list[Solution]:
         """A solution for each strength, from the simplest model to the freest."""
         tol = solver_tolerance(self, 1e-5 if l1_ratio > 0 else 1e-4)
-        newton, found = NewtonSolver(loss, len(strengths), gives_up), {}
+        newton = NewtonSolver(loss, len(strengths), gives_up)
+        found: dict[float, Solution] = {}
         for strength in sorted(set(strengths), reverse=True):
             if len(found) > 1 and strength > 1e-100:
                 newton.weights = _extrapolated(found, strength, keep_signs=l1_ratio > 0)

@@ -87,7 +87,7 @@ class SquaredLoss(Objective):
             if _COLUMNS_PER_PICK * len(used) < len(coef):
                 residuals = problem.some_columns(used) @ coef[used] - pull
             else:
-                residuals = problem.rows @ coef - pull
+                residuals = problem.combine_columns(coef) - pull
             gradient[:-1], squares = problem.combine_rows(residuals), residuals @ residuals
         else:
             gradient[:-1] = problem.products @ coef - pull
@@ -106,4 +106,5 @@ class SquaredLoss(Objective):
         else:
             hessian[:-1, :-1] = problem.products[columns][:, columns]
         hessian[-1, -1] = problem.total_weight
-        return hessian / problem.total_weight
+        hessian /= problem.total_weight
+        return hessian

@@ -11,6 +11,7 @@ from sevenfold.linear.objectives import Objective
 
 _MOST_SWEEPS = 500
 _FEWEST_ENTERING = 16
+_STAGE_RATIO = 5
 
 
 @kernel
@@ -41,7 +42,25 @@ def solve_sparse(
 ) -> Solution:
     """Minimise the objective plus l1 |coef|_1 + l2 |coef|^2 / 2.
 
-    Each step works on the weights in use and the few that most want to join them, so its cost
+    On a wide table, a leap to a weak penalty would let in more columns than there are rows, and
+    sorting those out is slow. So stronger penalties are roughly solved first.
+    """
+    spent, (n_rows, n_features) = 0, objective.X.shape
+    if n_features > n_rows:
+        slopes = objective.evaluate(start)[1] * objective.per_weight(1.0, 0.0)
+        stage, unit = np.abs(slopes).max(), objective.scale.max() * objective.score_size
+        while (stage := stage / _STAGE_RATIO) > _STAGE_RATIO * l1 and stage > tol * unit:
+            rough = max(tol, 0.1 * stage / unit)
+            start, n_iter, _ = _solve(objective, start, stage, l2, rough, (max_iter - spent) // 2)
+            spent += n_iter
+    found = _solve(objective, start, l1, l2, tol, max_iter - spent)
+    return found._replace(n_iter=spent + found.n_iter)
+
+
+def _solve(
+    objective: Objective, start: Array, l1: float, l2: float, tol: float, max_iter: int
+) -> Solution:
+    """Each step works on the weights in use and the few that most want to join them, so its cost
     follows the size of the model rather than the width of the table.
     """
     lasso, ridge = objective.per_weight(l1, 0.0), objective.per_weight(l2, 0.0)
