@@ -9,6 +9,7 @@ import time
 
 from benchmarks.printing import print_table
 from sevenfold.control import ARS
+from sevenfold.control.environments import maker_of
 
 TARGETS = {"Swimmer": 325, "HalfCheetah": 3430, "Hopper": 3120}
 BOUNDED_STEPS = {"Walker2d": 400_000, "Ant": 250_000, "Humanoid": 150_000}
@@ -44,7 +45,7 @@ def rates_row(task):
     ours, settings = model.n_steps_ / (time.process_time() - start), model.search_.settings
     peer = sb3_contrib.ARS(
         "LinearPolicy",
-        VecNormalize(make_vec_env(name), norm_reward=False),
+        VecNormalize(make_vec_env(maker_of(name)), norm_reward=False),
         n_delta=settings.n_directions,
         n_top=settings.n_top,
         learning_rate=settings.learning_rate,
