@@ -92,5 +92,5 @@ def arrange(
 
 
 def _fingerprints(source: Source) -> Array:
-    mix = np.log(np.arange(2, 2 + len(source.mean)) + np.e) * source.factor
+    mix = np.log(np.arange(2, 2 + len(source.mean)) + np.exp(1)) * source.factor
     return np.einsum("ij,j->i", source.table, mix)[source.lookup]
