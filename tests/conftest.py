@@ -2,11 +2,13 @@ import os
 import signal
 from pathlib import Path
 
+import numpy as np
 import pytest
 from hypothesis import HealthCheck, settings
 
 os.environ.setdefault("SCIPY_ARRAY_API", "1")
-os.environ.setdefault("OMP_WAIT_POLICY", "PASSIVE")  # PyTorch would spin against the other workers
+# PyTorch reads this. Beside other test workers its threads would mostly wait for each other.
+os.environ.setdefault("MKL_NUM_THREADS", "1")
 # A run in the background inherits an ignored Ctrl-C, and some tests press it.
 signal.signal(signal.SIGINT, signal.default_int_handler)
 
@@ -19,6 +21,15 @@ settings.register_profile(
     suppress_health_check=[HealthCheck.too_slow],
 )
 settings.load_profile("seeded")
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_runtest_call():
+    """An estimator without a `random_state` gives the same result in any order of the tests."""
+    np.random.seed(0)  # noqa: NPY002
+
+
+pytest_fixture_setup = pytest_runtest_call
 
 
 @pytest.fixture(scope="session")

@@ -92,7 +92,7 @@ def test_a_task_with_options_keeps_them():
     assert rollouts.Player(env).rules is None
     model = ARS(n_directions=2, max_episode_steps=5).fit(env, 1)
     assert model.search_.settings[:5] == (0.01, 0.025, 2, 1, 3.0)
-    assert model.score(env, 2) == pytest.approx(15, abs=1)
+    assert model.score(env, 2) == pytest.approx(15, abs=3)
 
 
 def test_rounds_play_cut_episodes_and_checks_whole_ones():

@@ -7,7 +7,13 @@ from numpy.testing import assert_array_equal
 from sklearn.base import BaseEstimator
 from sklearn.utils.validation import validate_data
 
-from sevenfold.core.validation import class_codes, fit_features, numeric_target, predict_features
+from sevenfold.core.validation import (
+    class_codes,
+    fit_features,
+    generator,
+    numeric_target,
+    predict_features,
+)
 
 FRAME = pd.DataFrame({"a": [1.5, 2, 3], "b": [True, False, True], "c": np.int8([7, 8, 9])})
 
@@ -67,3 +73,11 @@ def test_a_gap_is_found_anywhere_in_a_long_table(row):
     X[:], X[row, 3] = 1, np.nan
     with pytest.raises(ValueError, match="NaN"):
         fit_features(Model(), X)
+
+
+def test_numpys_global_seed_fixes_an_estimator_without_one():
+    draws = []
+    for seed in (1, 1, 2):
+        np.random.seed(seed)  # noqa: NPY002
+        draws.append(generator(None).random())
+    assert draws[0] == draws[1] != draws[2]

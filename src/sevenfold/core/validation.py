@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 from sklearn.exceptions import NotFittedError
-from sklearn.utils import check_array, column_or_1d
+from sklearn.utils import check_array, check_random_state, column_or_1d
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import validate_data
 
@@ -231,7 +231,10 @@ def check_number(
 
 
 def generator(random_state: Seed) -> np.random.Generator:
-    """A generator from anything that scikit-learn accepts as `random_state`."""
-    if isinstance(random_state, np.random.RandomState):
-        return np.random.default_rng(random_state.randint(2**31))
+    """A generator from anything that scikit-learn accepts as `random_state`.
+
+    As there, None draws from NumPy's global state, so that `np.random.seed` fixes the result.
+    """
+    if random_state is None or isinstance(random_state, np.random.RandomState):
+        return np.random.default_rng(check_random_state(random_state).randint(2**31))
     return np.random.default_rng(random_state)
