@@ -167,28 +167,31 @@ class DelimitedFile:
         # The added line is an empty row, unless it lands in an open quotation.
         reader = split_lines(chain(self._text, ["\n"]), self.separator, self.spaced)
         first, is_closed = self.layout.start + 1, True
-        while piece := self._next_rows(reader, rows, first):
-            is_closed = not piece[-1]
-            for at, row in enumerate(piece):
-                if len(row) != self.width:
-                    if not all(map(is_blank, row[self.width :])):
-                        raise too_many_cells(first + at, len(self.layout.columns))
-                    piece[at] = row[: self.width] + [""] * (self.width - len(row))
-            numbers = range(first, first := first + len(piece))
-            yield pd.DataFrame(np.array(piece, object), numbers, dtype=object, copy=False)
+        while True:
+            cells: list[str] = []  # a list for each row would keep the garbage collector busy
+            try:
+                for row in islice(reader, rows):
+                    is_closed = not row
+                    if len(row) != self.width:
+                        row = self._to_width(row, first + len(cells) // self.width)
+                    cells += row
+            except UnicodeDecodeError:
+                raise wrong_encoding("utf-8") from None
+            except csv.Error:
+                too_long = limits.long_cell(f"row {first + len(cells) // self.width}")
+                raise InputError(f"{too_long}, or opens a quotation that is never closed") from None
+            if not cells:
+                break
+            block = np.fromiter(cells, object, len(cells)).reshape(-1, self.width)
+            numbers = range(first, first := first + len(block))
+            yield pd.DataFrame(block, numbers, dtype=object, copy=False)
         if not is_closed:
             raise _open_quotation(first - 1)
 
-    def _next_rows(self, reader: Iterator[list[str]], count: int, first: int) -> list[list[str]]:
-        rows: list[list[str]] = []
-        try:
-            rows.extend(islice(reader, count))
-        except UnicodeDecodeError:
-            raise wrong_encoding("utf-8") from None
-        except csv.Error:
-            too_long = limits.long_cell(f"row {first + len(rows)}")
-            raise InputError(f"{too_long}, or opens a quotation that is never closed") from None
-        return rows
+    def _to_width(self, row: list[str], number: int) -> list[str]:
+        if not all(map(is_blank, row[self.width :])):
+            raise too_many_cells(number, len(self.layout.columns))
+        return row[: self.width] + [""] * (self.width - len(row))
 
     def with_numbers(self, decimal: str | None, evidence: set[str]) -> pd.DataFrame:
         """All rows, with the columns of plain numbers parsed and the others left as text."""
