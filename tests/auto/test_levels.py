@@ -24,6 +24,15 @@ def test_a_thousand_postcodes_bring_the_error_near_the_noise(tmp_path):
     np.testing.assert_allclose(model.predict(new), 3, atol=0.3)
 
 
+def test_a_long_tables_postcodes_keep_their_importance():
+    rng = np.random.default_rng(3)
+    place, size = rng.integers(8_000, size=100_000), rng.normal(size=100_000)
+    X = pd.DataFrame({"postcode": pd.Categorical(place), "size": size})
+    y = rng.normal(size=8_000)[place] + size + rng.normal(size=100_000)
+    importance = AutoRegressor(families="linear", group=None).fit(X, y).diagnose().importance
+    assert importance["postcode"] == pytest.approx(importance["size"], rel=0.25)
+
+
 def test_levels_that_say_nothing_are_not_learnt_by_heart():
     rng = np.random.default_rng(1)
     X = pd.DataFrame({"shop": [f"S{at}" for at in rng.integers(600, size=4_000)]})

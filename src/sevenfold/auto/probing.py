@@ -42,10 +42,13 @@ class Probe:
         sample, prepared = self.study.sample, self.study.prepared
         columns, source = self._likely_columns(), prepared.layout.feature_column
         repeats = max(1, _ROWS_TO_SHUFFLE // len(sample.y))
+        # The effects of many levels would fade on a sample of the rows.
+        has_effects = any(member.effects for member in self.study.ensemble.members)
+        most_seen = None if has_effects else _LONG
 
         def losses_of(split: Split) -> Array:
             rng = np.random.default_rng(split.test[0])
-            model = self._refit(rng.permutation(split.train)[:_LONG])
+            model = self._refit(rng.permutation(split.train)[:most_seen], most_fitted=_LONG)
             rows = rng.permutation(split.test)[: _ROWS_TO_SHUFFLE // len(self.splits)]
             rows = np.tile(rows, repeats)
             intact, donors = sample.matrix[rows], sample.matrix[rng.choice(split.train, len(rows))]
@@ -90,9 +93,11 @@ class Probe:
         losses, low, high = lines.T.clip(min=0)
         return LearningCurve(sizes, losses, low, high, goal.metric, len(study.sample.y))
 
-    def _refit(self, rows: Array) -> Ensemble:
-        sample = self.study.sample.take(np.sort(rows))
-        members = [Member.fit(*choice, sample) for choice in self.study.chosen()]
+    def _refit(self, rows: Array, most_fitted: int | None = None) -> Ensemble:
+        sample, members = self.study.sample.take(np.sort(rows)), []
+        for family, variant in self.study.chosen():
+            most_rows = min(filter(None, (family.most_rows, most_fitted)), default=None)
+            members.append(Member.fit(replace(family, most_rows=most_rows), variant, sample))
         return replace(self.study.ensemble, members=members)
 
     def _answers_from(self, share: float, splits: list[Split]) -> Answers:
