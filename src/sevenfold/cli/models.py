@@ -55,9 +55,7 @@ def joined(chunks: Iterable[pd.DataFrame]) -> pd.DataFrame:
     pieces = list(chunks)
     rows = pd.concat(pieces, ignore_index=True)
     rows.attrs = pieces[-1].attrs
-    note_row_numbers(
-        rows, np.concatenate([row_numbers(piece, np.arange(len(piece))) for piece in pieces])
-    )
+    note_row_numbers(rows, np.concatenate([row_numbers(piece) for piece in pieces]))
     return rows
 
 

@@ -5,7 +5,6 @@ import sys
 from pathlib import Path
 from typing import Any
 
-import numpy as np
 import pandas as pd
 
 from sevenfold.cli.answering import free_suffix
@@ -28,7 +27,7 @@ class InputTable:
 
     def typed(self) -> pd.DataFrame:
         table = read_table(self._source(), **self.reading)
-        self.rows = _numbers_of(table)
+        self.rows = pd.Index(row_numbers(table))
         return table
 
     def with_columns(self, added: dict[str, Any], only: list[str] | None = None) -> bytearray:
@@ -42,7 +41,7 @@ class InputTable:
             if not content:
                 answers = answers.add_suffix(free_suffix(list(added), set(chunk.columns)))
             # `typed` may lack a row that holds nothing but gaps, such as NA,NA.
-            places = self.rows.get_indexer(_numbers_of(chunk))
+            places = self.rows.get_indexer(row_numbers(chunk))
             own = answers.take(places).set_axis(chunk.index)
             if (places < 0).any():
                 own = own.astype(object)[places >= 0]
@@ -53,10 +52,6 @@ class InputTable:
 
     def _source(self) -> Any:
         return self.table if self.piped is None else io.BytesIO(self.piped)
-
-
-def _numbers_of(rows: pd.DataFrame) -> pd.Index:
-    return pd.Index(row_numbers(rows, np.arange(len(rows))))
 
 
 def say_files(result: dict[str, Any], report: Path, rows: Path) -> None:

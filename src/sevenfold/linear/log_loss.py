@@ -151,13 +151,13 @@ class LogLoss(Objective):
         self._table = weights.reshape(self.n_outputs, -1)
         (n_rows, n_features), binary = self.X.shape, self.n_outputs == 1
         if binary:  # its own tiles keep the rows in the cache, so blocks only feed the threads
-            block_rows = min(12 * BLOCK_ENTRIES // (n_features + 20), 2**14)
+            block_rows = max(min(12 * BLOCK_ENTRIES // (n_features + 20), 2**14), 32)
         else:
             block_rows = self._softmax_rows
             self._coef = np.asfortranarray(self._table[:, :-1])  # twice as quick in BLAS
             self._levels = self._table[:, -1] - self._coef @ self._near_zero[1]
         of_block = self._binary_block if binary else self._softmax_block
-        sums = sum_over_blocks(of_block, n_rows, max(block_rows, 32), self.n_jobs)
+        sums = sum_over_blocks(of_block, n_rows, block_rows, self.n_jobs)
         if not self._is_checked:
             check_squarable(sums, self.X)
             self._is_checked = True

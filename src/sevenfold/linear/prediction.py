@@ -76,13 +76,11 @@ def winning_classes(estimator: Any, X: Any) -> Array:
     return from_scores(estimator, X, best)
 
 
-def softmax_in_place(scores: Array) -> Array:
-    """Make probabilities of scores with a row a class; returns each column's log-sum-exp.
+def softmax_in_place(scores: Array) -> None:
+    """Make probabilities of scores with a row a class.
 
     With few classes this layout is several times quicker than a row a case.
     """
-    highest = scores.max(axis=0)
-    scores -= highest
+    scores -= scores.max(axis=0)
     sums = np.exp(scores, out=scores).sum(axis=0)
     scores *= 1 / sums
-    return highest + np.log(sums)

@@ -102,8 +102,9 @@ def _is_from_file(frame: pd.DataFrame) -> bool:
     return "row_numbers" in frame.attrs and frame.index.dtype.kind == "i"
 
 
-def row_numbers(frame: pd.DataFrame, positions: Any) -> Array:
-    """The numbers that a spreadsheet shows for these rows; without a file, they count from 1."""
+def row_numbers(frame: pd.DataFrame, positions: Any = None) -> Array:
+    """The numbers that a spreadsheet shows for these rows, or for all; without a file, from 1."""
+    positions = np.arange(len(frame)) if positions is None else positions
     if not _is_from_file(frame):
         return np.asarray(positions) + 1
     labels = frame.index.to_numpy()[positions]

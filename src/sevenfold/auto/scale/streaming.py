@@ -60,7 +60,7 @@ class TableStream:
         else:
             table = read_table(self.source, **self.reading)
             self.n_rows = len(table)
-        self.held = pd.Index(row_numbers(table, np.arange(len(table))))
+        self.held = pd.Index(row_numbers(table))
         return table
 
     def chunks(self) -> Iterator[pd.DataFrame]:
@@ -69,7 +69,7 @@ class TableStream:
 
     def is_held(self, chunk: pd.DataFrame) -> Array:
         """Which rows of a chunk `read` returned."""
-        return self.held.get_indexer(row_numbers(chunk, np.arange(len(chunk)))) >= 0
+        return self.held.get_indexer(row_numbers(chunk)) >= 0
 
     def _room(self) -> int:
         from sevenfold.auto.scale.memory import free_memory
